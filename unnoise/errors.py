@@ -1,0 +1,111 @@
+"""Every error that unnoise raises on purpose. Each has a stable code and an HTTP status."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import ClassVar, NamedTuple
+
+
+class Fault(NamedTuple):
+    """What is wrong with one field of a request; `pointer` is a JSON pointer such as `/inputs/0`."""
+
+    pointer: str
+    detail: str
+
+
+class UnnoiseError(Exception):
+    code: ClassVar[str] = "internal"
+    status: ClassVar[int] = 500
+    title: ClassVar[str] = "Internal error"
+
+    def __init__(self, detail: str, errors: Sequence[Fault] = ()) -> None:
+        super().__init__(detail)
+        self.detail = detail
+        self.errors = list(errors)
+
+
+class InvalidRequest(UnnoiseError, ValueError):
+    """An argument, field or input that cannot be used."""
+
+    code, status, title = "invalid_request", 422, "Invalid request"
+
+    @classmethod
+    def of(cls, faults: Sequence[Fault]) -> "InvalidRequest":
+        pointer, detail = faults[0]
+        more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
+        return cls(f"{pointer.lstrip('/') or 'request'}: {detail}{more}", faults)
+
+    @classmethod
+    def at(cls, pointer: str, detail: str) -> "InvalidRequest":
+        return cls.of([Fault(pointer, detail)])
+
+
+class DataError(InvalidRequest):
+    """A data file that cannot be read or written."""
+
+
+class CheckpointError(UnnoiseError):
+    """A model file that cannot be opened."""
+
+
+class DenoiserError(UnnoiseError):
+    """A denoiser whose output is not a distribution over the symbols."""
+
+
+class ModelNotFound(UnnoiseError):
+    code, status, title = "model_not_found", 404, "Model not found"
+
+
+class JobNotFound(UnnoiseError):
+    code, status, title = "job_not_found", 404, "Job not found"
+
+
+class Canceled(UnnoiseError):
+    code, status, title = "canceled", 409, "Job canceled"
+
+
+class IdempotencyConflict(UnnoiseError):
+    code, status, title = "idempotency_conflict", 409, "Idempotency conflict"
+
+
+class RevisionMismatch(UnnoiseError):
+    code, status, title = "revision_mismatch", 409, "Revision mismatch"
+
+
+class TooLarge(UnnoiseError):
+    code, status, title = "too_large", 413, "Request too large"
+
+
+class Overloaded(UnnoiseError):
+    code, status, title = "overloaded", 429, "Overloaded"
+
+
+class Unavailable(UnnoiseError):
+    code, status, title = "unavailable", 503, "Unavailable"
+
+
+class WorkerLost(UnnoiseError):
+    code, status, title = "worker_lost", 503, "Worker lost"
+
+
+class Timeout(UnnoiseError):
+    code, status, title = "timeout", 504, "Timeout"
+
+
+@contextmanager
+def blame(pointer: str) -> Iterator[None]:
+    """Attribute an `InvalidRequest` raised in the block to the field at `pointer`."""
+    try:
+        yield
+    except InvalidRequest as error:
+        raise InvalidRequest.at(pointer, error.detail) from None
+
+
+def quote(value: object, limit: int = 40) -> str:
+    """A user's value as it may stand in a one-line message: escaped and short."""
+    text = repr(value)
+    return text if len(text) <= limit else f"{text[:limit]}..."
+
+
+def listing(values: Sequence[object], limit: int = 12) -> str:
+    more = f" and {len(values) - limit} more" if len(values) > limit else ""
+    return ", ".join(map(quote, values[:limit])) + more
