@@ -1,0 +1,32 @@
+"""Small exact operations on categorical distributions. Draws are by inverse CDF in float64, never by Gumbel noise."""
+
+import torch
+from torch import Tensor
+
+from unnoise.errors import DenoiserError
+
+
+def safe_log(x: Tensor, where: Tensor | None = None) -> Tensor:
+    """log x where x is positive (or `where` holds) and 0 elsewhere, with finite gradients."""
+    return x.where(x > 0 if where is None else where, 1).log()
+
+
+def entropy(probabilities: Tensor) -> Tensor:
+    return torch.special.entr(probabilities).sum(-1)
+
+
+def draw(weights: Tensor, u: Tensor) -> Tensor:
+    """An index for each of the uniforms u [...] in [0, 1), from unnormalised `weights`: [..., K], or [K] for all."""
+    cdf = weights.cumsum(-1)
+    if not (cdf[..., -1] > 0).all():
+        raise DenoiserError("the denoiser gives no probability to any symbol that is possible at some position")
+    return torch.searchsorted(cdf, u[..., None] * cdf[..., -1:], right=True)[..., 0]
+
+
+def move_or_stay(probabilities: Tensor, x: Tensor, u: Tensor) -> Tensor:
+    """A draw from `probabilities` [..., K] that differs from x just where u is below the chance of differing."""
+    here = x[..., None]
+    cdf = probabilities.scatter(-1, here, 0).cumsum(-1)
+    total = cdf[..., -1:] + probabilities.gather(-1, here)
+    target = torch.searchsorted(cdf, u[..., None] * total, right=True)[..., 0]
+    return torch.where(target < probabilities.shape[-1], target, x)

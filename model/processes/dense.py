@@ -1,0 +1,188 @@
+"""Processes known only by their step matrices. Each keeps one table, Qbar_t for every t, built on first use."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import cached_property, lru_cache, reduce
+
+import psutil
+import torch
+from torch import Tensor
+
+from unnoise.errors import InvalidRequest
+from unnoise.model.probability import draw, entropy, move_or_stay
+from unnoise.model.processes.base import Process, Time
+
+SCRATCH_ENTRIES = 2**22
+"""Matrices gathered for one operation, and the cache of products over skipped steps, each stay near this size."""
+
+
+class DenseProcess(Process):
+    """A subclass supplies `step_matrices`, and `stationary` unless that is uniform."""
+
+    noises_context = True
+
+    def __init__(self, symbols: int, timesteps: int, states: int | None = None) -> None:
+        super().__init__(symbols, timesteps, states)
+        needed, room = 8 * (timesteps + 1) * self.states**2, psutil.virtual_memory().available // 2
+        if needed > room:
+            raise InvalidRequest(
+                f"{self.name} with {self.states} states and {timesteps} timesteps needs a table of "
+                f"{needed / 1e9:,.1f} GB, over half the free memory ({2 * room / 1e9:,.1f} GB); "
+                "use fewer timesteps, or absorbing or uniform, which need none"
+            )
+        self.stationary = torch.full((self.states,), 1 / self.states, dtype=torch.float64)
+
+    @abstractmethod
+    def step_matrices(self, betas: Tensor) -> Tensor:
+        """Q for each of `betas` [n]: [n, states, states]."""
+
+    @property
+    def fastest_beta(self) -> float:
+        """Up to this beta, a larger one destroys more information."""
+        return self.beta_limit
+
+    @property
+    def default_schedule(self) -> str:
+        return "mutual_information"
+
+    def leaving(self, x: Tensor, s: Time, t: Time) -> Tensor:
+        return self._look_up(x, s, t, lambda matrices, which, states: matrices[which, states])
+
+    def arriving(self, x: Tensor, s: Time, t: Time) -> Tensor:
+        return self._look_up(x, s, t, lambda matrices, which, states: matrices[which, :, states])
+
+    def spread(self, w: Tensor, t: Time) -> Tensor:
+        if isinstance(t, int):
+            return w @ self._qbar[t].to(w.device)
+        shape = torch.broadcast_shapes(w.shape[:-1], t.shape)
+        rows, times = w.expand(*shape, -1).reshape(-1, self.states), t.expand(shape).reshape(-1).cpu()
+        distinct, counts = times.unique(return_counts=True)
+        if len(times) * self.states**2 <= min(SCRATCH_ENTRIES, 2**14 * len(distinct)):
+            return (rows[:, None] @ self._qbar[times].to(w.device)).reshape(*shape, -1)
+        order = times.argsort(stable=True)
+        groups = zip(rows[order].split(counts.tolist()), distinct.tolist(), strict=True)
+        return torch.cat([self.spread(group, time) for group, time in groups])[order.argsort()].reshape(*shape, -1)
+
+    def change_chance(self, x: Tensor, t: Time) -> Tensor:
+        return self.leaving(x, 0, t).scatter(-1, x[..., None], 0).sum(-1)
+
+    def corrupt(self, x: Tensor, s: Time, t: Time, u: Tensor) -> Tensor:
+        return move_or_stay(self.leaving(x, s, t), x, u)
+
+    def move_bound(self, s: Tensor, t: Tensor) -> Tensor:
+        return torch.ones(t.shape, dtype=torch.float64)
+
+    def can_move(self, xt: Tensor) -> Tensor:
+        return torch.ones_like(xt, dtype=torch.bool)
+
+    def step_back(self, logits: Tensor, xt: Tensor, s: Tensor, t: Tensor, u: Tensor) -> Tensor:
+        # The reverse step is a mixture of posteriors, so draw x_0 and then x_s: exact, and no K x K product.
+        origin = draw(self.origin_logits(logits, xt, t).softmax(-1), u[0])
+        return draw(self.bridge(origin, xt, s, t), u[1])
+
+    @cached_property
+    def prior_term(self) -> Tensor:
+        end = self._qbar[-1, : self.symbols]
+        return (torch.xlogy(end, end) - torch.xlogy(end, self.stationary)).sum(-1).clamp(min=0)
+
+    def information(self, frequencies: Tensor) -> Tensor:
+        return torch.stack([_information(frequencies, qbar[: self.symbols]) for qbar in self._qbar])
+
+    def even_information_betas(self, frequencies: Tensor) -> Tensor:
+        per_step = float(entropy(frequencies)) / self.timesteps
+        qbar, betas, guess = torch.eye(self.symbols, self.states, dtype=torch.float64), [], 1e-4
+
+        def advance(beta: float) -> Tensor:
+            return qbar @ self.step_matrices(torch.tensor([beta], dtype=torch.float64))[0]
+
+        def steps_left(beta: float) -> float:
+            return float(_information(frequencies, advance(beta))) / per_step
+
+        for remaining in range(self.timesteps - 1, 0, -1):
+            guess = _solve_falling(steps_left, remaining, guess, self.fastest_beta)
+            qbar = advance(guess)
+            betas.append(guess)
+        return torch.tensor([*betas, 1.0], dtype=torch.float64)
+
+    def _steps(self, t: Tensor) -> Tensor:
+        matrices = self.step_matrices(self.betas[t - 1])
+        if self.schedule.name == "mutual_information":
+            # No beta destroys the last of the information, so that schedule ends with a jump to pi.
+            matrices[t == self.timesteps] = self.stationary
+        return matrices
+
+    def _step(self, t: int) -> Tensor:
+        return self._steps(torch.tensor([t]))[0]
+
+    @cached_property
+    def _qbar(self) -> Tensor:
+        with torch.inference_mode(False):  # training may use a table that sampling built
+            table = torch.empty(self.timesteps + 1, self.states, self.states, dtype=torch.float64)
+            table[0] = torch.eye(self.states)
+            for t in range(1, self.timesteps + 1):
+                torch.mm(table[t - 1], self._step(t), out=table[t])
+        return table
+
+    @cached_property
+    def _product(self) -> Callable[[int, int], Tensor]:
+        @lru_cache(maxsize=max(1, SCRATCH_ENTRIES // self.states**2))
+        def product(s: int, t: int) -> Tensor:
+            return self._qbar[t - s] if s in (0, t) else reduce(torch.mm, map(self._step, range(s + 1, t + 1)))
+
+        return product
+
+    def _look_up(self, x: Tensor, s: Time, t: Time, pick: Callable[[Tensor, Tensor, Tensor], Tensor]) -> Tensor:
+        """`pick(matrices, which, states)` for each token, where `matrices[which]` is the token's Q_{s,t}."""
+        states, starts, ends = (torch.as_tensor(part).cpu().expand(x.shape).reshape(-1) for part in (x, s, t))
+        if not starts.any():
+            return pick(self._qbar, ends, states).reshape(*x.shape, self.states).to(x.device)
+        spans, which = (starts * (self.timesteps + 1) + ends).unique(return_inverse=True)
+        picked = torch.empty(len(states), self.states, dtype=torch.float64)
+        chunk = max(1, SCRATCH_ENTRIES // self.states**2)
+        for first in range(0, len(spans), chunk):
+            some = spans[first : first + chunk]
+            start, end = some // (self.timesteps + 1), some % (self.timesteps + 1)
+            if (end - start == 1).all():
+                matrices = self._steps(end)
+            else:
+                matrices = torch.stack(list(map(self._product, start.tolist(), end.tolist())))
+            inside = (which >= first) & (which < first + chunk)
+            picked[inside] = pick(matrices, which[inside] - first, states[inside])
+        return picked.reshape(*x.shape, self.states).to(x.device)
+
+
+def fill_diagonal(moves: Tensor) -> Tensor:
+    """Complete off-diagonal probabilities [..., K, K], in place, to rows that sum to 1."""
+    diagonal = moves.diagonal(dim1=-2, dim2=-1).zero_()
+    diagonal.copy_((1 - moves.sum(-1)).clamp(min=0))
+    return moves
+
+
+def reachable(moves: Tensor) -> Tensor:
+    """Whether state i can reach state j in any number of `moves` [K, K]."""
+    reach = (moves > 0) | torch.eye(len(moves), dtype=torch.bool)
+    while not (further := reach.float() @ reach.float() > 0).equal(reach):
+        reach = further
+    return reach
+
+
+def _information(frequencies: Tensor, rows: Tensor) -> Tensor:
+    return entropy(frequencies @ rows) - frequencies @ entropy(rows)
+
+
+def _solve_falling(function: Callable[[float], float], target: float, guess: float, limit: float) -> float:
+    """The x in (0, limit] where a function that starts near `target + 1` falls to `target`, or else `limit`."""
+    tolerance, low, above = 1e-4, 0.0, 1.0
+    high = min(1.1 * guess, limit)
+    while (below := function(high) - target) > tolerance and high < limit:
+        low, above, high = high, below, min(2 * high, limit)
+    x, excess, last_side = high, min(below, 0.0), 0
+    for _ in range(100):  # false position, with the Illinois correction
+        if abs(excess) <= tolerance:
+            break
+        x = (low * below - high * above) / (below - above)
+        if (excess := function(x) - target) > 0:
+            low, above, below, last_side = x, excess, below / 2 if last_side > 0 else below, 1
+        else:
+            high, below, above, last_side = x, excess, above / 2 if last_side < 0 else above, -1
+    return x
