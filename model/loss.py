@@ -1,0 +1,33 @@
+"""The training loss: an unbiased draw of the bound, plus the paper's optional cross-entropy."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from unnoise.model.chain import Chain
+from unnoise.model.probability import draw
+from unnoise.model.run import PAD
+from unnoise.model.terms import corrupt_for_term, step_chances
+
+
+def batch_loss(chain: Chain, tokens: Tensor, label: Tensor, hybrid: float, generator: torch.Generator | None) -> Tensor:
+    """Nats summed over `tokens` [B, L], which may be padded: sum over t of (term_t + hybrid * cross-entropy_t).
+
+    The prior term is left out, since no denoiser can change it. The published values of `hybrid` apply as they are.
+    """
+    process, (count, length), device = chain.process, tokens.shape, tokens.device
+    u = torch.rand(count, length + 3, dtype=torch.float64, generator=generator)
+    strata = (torch.randperm(count, generator=generator) + u[:, 0]) / count
+    chances = step_chances(process, torch.arange(process.timesteps, -1, -1))
+    step = draw(chances, strata)
+    t = (process.timesteps - step).to(device)
+
+    real, x0 = tokens != PAD, tokens.clamp(min=0)
+    xt, weight = corrupt_for_term(process, x0, real, t, u[:, 1:].to(device))
+    weight = weight / chances[step].to(device)
+    row, position = (real & process.can_move(xt)).nonzero(as_tuple=True)
+    logits = chain._logits(xt.where(real, PAD), t, label, row, position)
+    cost = process.term(logits, x0[row, position], xt[row, position], t[row] - 1, t[row])
+    if hybrid:
+        cost = cost + hybrid * cross_entropy(logits.float(), x0[row, position], reduction="none")
+    return (weight[row] * cost).sum().float()

@@ -1,0 +1,101 @@
+"""Sampling and scoring are resumable runs: a run offers rows for the denoiser, takes their logits, and advances.
+
+The library drives one run in a plain loop; the worker's engine drives many through shared forward passes.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor
+
+from unnoise.errors import DenoiserError
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+PAD = -1
+NO_LABEL = -1
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    """Inputs for the denoiser, and the places, (row[i], position[i]), whose logits are wanted."""
+
+    tokens: Ints
+    """[n, width], with `PAD` after the end of a shorter row."""
+    t: Ints
+    label: Ints
+    row: Ints
+    position: Ints
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    @staticmethod
+    def join(parts: Sequence["Rows"]) -> "Rows":
+        if len(parts) == 1:
+            return parts[0]
+        starts = np.cumsum([0, *map(len, parts)])
+        tokens = np.full((starts[-1], max(part.tokens.shape[1] for part in parts)), PAD)
+        for start, part in zip(starts, parts, strict=False):
+            tokens[start : start + len(part), : part.tokens.shape[1]] = part.tokens
+        return Rows(
+            tokens,
+            np.concatenate([part.t for part in parts]),
+            np.concatenate([part.label for part in parts]),
+            np.concatenate([part.row + start for start, part in zip(starts, parts, strict=False)]),
+            np.concatenate([part.position for part in parts]),
+        )
+
+
+def label_column(label: int | None, count: int) -> Ints:
+    return np.full(count, NO_LABEL if label is None else label)
+
+
+class Run(ABC):
+    rows_used = 0
+
+    def offer(self, limit: int) -> Rows | None:
+        """Up to `limit` rows (two, if guidance needs a pair). None means that this turn needed no denoiser."""
+        rows = self._offer(limit)
+        self.rows_used += len(rows) if rows else 0
+        return rows
+
+    def accept(self, logits: Tensor) -> None:
+        """Advance, given logits [places, symbols] for the rows last offered."""
+        if not logits.amax(-1).isfinite().all():
+            raise DenoiserError("the denoiser returned NaN or infinite logits; its weights may be damaged")
+        self._accept(logits.double())
+
+    @property
+    def has_frames(self) -> bool:
+        return False
+
+    @property
+    @abstractmethod
+    def finished(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def progress(self) -> int:
+        """Out of the spec's `progress_total`."""
+
+    @property
+    @abstractmethod
+    def demand(self) -> int:
+        """About how many rows it could offer now."""
+
+    @abstractmethod
+    def _offer(self, limit: int) -> Rows | None: ...
+
+    @abstractmethod
+    def _accept(self, logits: Tensor) -> None: ...
+
+
+def time_grid(first_t: int, steps: int) -> Ints:
+    """`steps` + 1 evenly spaced times from `first_t` down to 0. Step k goes from grid[k] to grid[k + 1]."""
+    return np.arange(steps, -1, -1) * first_t // max(steps, 1)

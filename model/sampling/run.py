@@ -1,0 +1,107 @@
+"""Sampling as a resumable run. Each sample goes straight to the next step at which one of its tokens may move."""
+
+from collections import deque
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from unnoise.model.chain import Chain
+from unnoise.model.lengths import Lengths
+from unnoise.model.run import PAD, Rows, Run, label_column, time_grid
+from unnoise.model.sampling.cohort import begin_cohort
+from unnoise.model.sampling.frames import WATCHED, FrameRecorder, RawFrame
+from unnoise.model.sampling.orders import ORDERS, Candidates
+from unnoise.model.sampling.steering import Steering
+from unnoise.specs import SampleSpec
+
+COHORT_TOKENS = 2**16
+"""Samples are made a cohort at a time, so that memory grows with the results alone."""
+
+
+class SampleRun(Run):
+    def __init__(self, chain: Chain, lengths: Lengths, spec: SampleSpec) -> None:
+        self.samples: list[list[int]] = []
+        self.frames: deque[RawFrame] = deque()
+        self._process, self._lengths, self._spec = chain.process, lengths, spec
+        self._grid = time_grid(spec.first_t, spec.steps)
+        self._order = ORDERS[spec.order](chain.process, self._grid)
+        self._steering = Steering(chain.process, spec, chain.length)
+        self._cohort_size = max(WATCHED, COHORT_TOKENS // chain.length)
+        self._next_step = np.zeros(0, np.int64)
+        self._recorder: FrameRecorder | None = None
+
+    @property
+    def has_frames(self) -> bool:
+        return bool(self.frames)
+
+    @property
+    def finished(self) -> bool:
+        return len(self.samples) == self._spec.count
+
+    @property
+    def progress(self) -> int:
+        return len(self.samples) * max(self._spec.steps, 1) + int(self._next_step.sum())
+
+    @property
+    def demand(self) -> int:
+        return (self._spec.count - len(self.samples)) * (1 + self._steering.guided)
+
+    def _offer(self, limit: int) -> Rows | None:
+        if not len(self._next_step):
+            self._begin_cohort()
+            if not len(self._next_step) or self.frames:  # the first frame need not wait for the denoiser
+                return None
+        live = np.flatnonzero(self._next_step < self._spec.steps)
+        limit = max(1, limit // (1 + self._steering.guided))
+        if len(live) > limit:
+            live = np.sort(live[np.argsort(self._next_step[live], kind="stable")[:limit]])
+        step, tokens = self._next_step[live], self._cohort.tokens[live]
+        wanted = moving = self._order.candidates(self._due[live], step)
+        if self._recorder:  # a guess at x_0 needs the whole row
+            wanted = moving | ((live < self._recorder.watched)[:, None] & (tokens != PAD))
+        row, position = np.nonzero(wanted)
+        self._live, self._moving = live, moving[row, position]
+        self._asked = Candidates(live[row], position, step[row])
+        labels = [self._spec.label, None] if self._steering.guided else [self._spec.label]
+        return Rows.join([Rows(tokens, self._grid[step], label_column(c, len(live)), row, position) for c in labels])
+
+    def _accept(self, logits: Tensor) -> None:
+        cohort, at = self._cohort, self._asked
+        logits = self._steering.restrict(
+            self._steering.guide(logits), at.position, cohort.given[at.sample, at.position]
+        )
+        xt, t = torch.from_numpy(cohort.tokens[at.sample, at.position]), torch.from_numpy(self._grid[at.step])
+        if self._recorder:
+            seen = int(np.searchsorted(at.sample, self._recorder.watched))
+            guess = self._process.origin_logits(logits[:seen], xt[:seen], t[:seen]).argmax(-1)
+            self._recorder.guesses[at.sample[:seen], at.position[:seen]] = guess.numpy()
+            if not self._moving.all():
+                at = Candidates(*(part[self._moving] for part in at))
+                logits, xt, t = (part[torch.from_numpy(self._moving)] for part in (logits, xt, t))
+        self._order.advance(cohort, self._due, at, self._steering.sharpen(logits, xt, t))
+        self._next_step[self._live] = self._due[self._live].min(1)
+        self._settle()
+
+    def _begin_cohort(self) -> None:
+        spec, done = self._spec, len(self.samples)
+        indices = np.arange(done, min(done + self._cohort_size, spec.count))
+        self._cohort = begin_cohort(self._process, spec, self._lengths, self._steering, indices)
+        self._due = self._order.first_due(self._cohort)
+        self._next_step = self._due.min(1)
+        if spec.frames and not done:
+            self._recorder = FrameRecorder(self._process, self._cohort, self._grid, spec.frames)
+            if spec.start is not None:
+                self.frames.extend(self._recorder.forward_frames())
+        self._settle()
+
+    def _settle(self) -> None:
+        if self._recorder:
+            self.frames.extend(self._recorder.record(self._next_step))
+        if self._next_step.min() == self._spec.steps:
+            self.samples += unpad(self._cohort.tokens)
+            self._next_step, self._recorder = self._next_step[:0], None
+
+
+def unpad(tokens: np.ndarray) -> list[list[int]]:
+    return [row[:length] for row, length in zip(tokens.tolist(), (tokens != PAD).sum(1).tolist(), strict=True)]

@@ -1,0 +1,1 @@
+"""Likelihoods. Each method is a generator that yields probes for the denoiser and returns its replicates."""
