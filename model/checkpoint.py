@@ -1,0 +1,139 @@
+"""One safetensors file holds a whole model: weights, process, lengths, and a JSON header. Nothing is pickled."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from safetensors import SafetensorError
+from torch import Tensor
+
+from unnoise.codecs import AnyCodec
+from unnoise.errors import CheckpointError, InvalidRequest
+from unnoise.files import write_atomically
+from unnoise.model.chain import Chain
+from unnoise.model.denoisers.base import Shape
+from unnoise.model.denoisers.transformer import TransformerConfig
+from unnoise.model.lengths import Lengths
+from unnoise.model.processes import PROCESSES, Process, Schedule
+from unnoise.schemas.models import HeldOut
+
+FORMAT = 1
+
+
+class Description(BaseModel):
+    """What a checkpoint says of its model, apart from the process."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    codec: AnyCodec
+    labels: list[str]
+    denoiser: TransformerConfig
+    held_out: HeldOut | None = None
+    credit: str | None = None
+    training: dict[str, int | float | str] = Field(default_factory=dict, description="For the record only.")
+
+
+class ProcessHeader(BaseModel):
+    name: str
+    schedule: str
+    options: dict[str, int | None]
+
+
+class Header(BaseModel):
+    format: int
+    process: ProcessHeader
+    model: Description
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    description: Description
+    chain: Chain
+    lengths: Lengths
+    revision: str = ""
+    """The start of the file's SHA-256, once there is a file."""
+
+
+def build_chain(description: Description, process: Process) -> Chain:
+    """A chain with a new, untrained denoiser."""
+    length, labels = description.codec.length, len(description.labels)
+    denoiser = description.denoiser.build(Shape(process.symbols, process.states, length, process.timesteps, labels))
+    return Chain(process, denoiser, length, description.denoiser.uses_time, labels=labels)
+
+
+def save(checkpoint: Checkpoint, path: Path) -> None:
+    process, denoiser = checkpoint.chain.process, checkpoint.chain.denoiser
+    assert isinstance(denoiser, torch.nn.Module)
+    options = {key: getattr(process, key) for key in process.options}
+    arrays = {key: options.pop(key) for key in process.options if isinstance(options[key], Tensor)}
+    # The betas are stored, not their recipe, so that no later change to a schedule can alter this model.
+    tensors = {f"process.{key}": value for key, value in {**arrays, "betas": process.betas}.items()}
+    tensors |= {f"denoiser.{key}": value for key, value in denoiser.state_dict().items()}
+    tensors["lengths"] = checkpoint.lengths.probabilities
+    stored = ProcessHeader(name=process.name, schedule=process.schedule.name, options=options)
+    header = Header(format=FORMAT, process=stored, model=checkpoint.description)
+    tensors = {key: value.detach().cpu().contiguous() for key, value in tensors.items()}
+    write_atomically(path, safetensors.torch.save(tensors, {"unnoise": header.model_dump_json()}))
+
+
+def read(path: Path) -> Checkpoint:
+    try:
+        content = path.read_bytes()  # once, so that the revision is that of the weights even if the file is replaced
+        tensors = safetensors.torch.load(content)
+    except OSError as error:
+        raise CheckpointError(f"{path}: {error.strerror}") from None
+    except SafetensorError as error:
+        raise CheckpointError(f"{path}: not a whole safetensors file; it may be cut short ({error})") from None
+    try:
+        header = _header(content)
+        chain = _chain(header, tensors)
+        lengths = Lengths(tensors["lengths"])
+        if lengths.probabilities.shape != (chain.labels + 1, chain.length):
+            raise CheckpointError("the checkpoint is damaged: its lengths do not fit its codec")
+    except (CheckpointError, InvalidRequest) as error:
+        raise CheckpointError(f"{path}: {error.detail}") from None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"]))
+        raise CheckpointError(
+            f"{path}: its header is damaged or from a newer unnoise: {place}: {fault['msg']}"
+        ) from None
+    except (KeyError, ValueError, TypeError, RuntimeError) as error:
+        raise CheckpointError(f"{path}: the checkpoint is damaged: {' '.join(str(error).split())[:160]}") from None
+    return Checkpoint(header.model, chain, lengths, hashlib.sha256(content).hexdigest()[:12])
+
+
+def _header(content: bytes) -> Header:
+    metadata = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")]).get("__metadata__") or {}
+    if "unnoise" not in metadata:
+        raise CheckpointError("a safetensors file, but not an unnoise checkpoint")
+    fields = json.loads(metadata["unnoise"])
+    if fields["format"] > FORMAT:
+        raise CheckpointError(
+            f"checkpoint format {fields['format']} is newer than this release's {FORMAT}; upgrade unnoise"
+        )
+    return Header.model_validate(fields)
+
+
+def _chain(header: Header, tensors: dict[str, Tensor]) -> Chain:
+    def group(prefix: str) -> dict[str, Tensor]:
+        return {key.removeprefix(prefix): value for key, value in tensors.items() if key.startswith(prefix)}
+
+    if header.process.name not in PROCESSES:
+        raise CheckpointError(f"its process, {header.process.name!r}, is not in this release; upgrade unnoise")
+    arrays = group("process.")
+    betas = arrays.pop("betas")
+    options: dict[str, Any] = {**header.process.options, **arrays}
+    process = PROCESSES[header.process.name](header.model.codec.symbols, len(betas), **options)
+    process.schedule = Schedule(header.process.schedule, betas)
+    with torch.random.fork_rng(devices=[]):  # loading must not disturb the caller's random numbers
+        chain = build_chain(header.model, process)
+    assert isinstance(chain.denoiser, torch.nn.Module)
+    chain.denoiser.load_state_dict(group("denoiser."))
+    chain.denoiser.eval()
+    return chain

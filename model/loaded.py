@@ -1,0 +1,151 @@
+"""A trained model in process: values in, results out."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+
+from unnoise import bundled
+from unnoise.model import checkpoint
+from unnoise.model.chain import drive
+from unnoise.model.describe import describe
+from unnoise.model.devices import resolve_device
+from unnoise.model.run import Run
+from unnoise.model.sampling.run import SampleRun, unpad
+from unnoise.model.scoring.run import ScoreRun
+from unnoise.schemas.fields import validate
+from unnoise.schemas.models import ModelInfo, Signature
+from unnoise.schemas.requests import LikelihoodOptions, Method, Order, SampleOptions
+from unnoise.schemas.results import Frame, FrameSample, LikelihoodResult, Sample, SampleResult
+from unnoise.specs import LikelihoodSpec, SampleSpec, resolve_likelihood, resolve_sample
+from unnoise.specs.sample import DEFAULT_FRAMES
+
+
+class Model:
+    """Made by `unnoise.load` or `unnoise.train`. The arguments are the fields of the HTTP requests."""
+
+    def __init__(self, name: str, stored: checkpoint.Checkpoint) -> None:
+        self.name, self.revision = name, stored.revision
+        self._stored = stored
+        self._signature = Signature(
+            revision=stored.revision,
+            process=stored.chain.process.name,
+            timesteps=stored.chain.process.timesteps,
+            labels=stored.description.labels,
+            codec=stored.description.codec,
+        )
+
+    def __repr__(self) -> str:
+        return f"<unnoise model {self.name!r} at revision {self.revision}>"
+
+    @property
+    def device(self) -> str:
+        return str(self._stored.chain.device)
+
+    def info(self) -> ModelInfo:
+        return describe(self.name, self._signature, self._stored)
+
+    def sample(
+        self,
+        n: int = 1,
+        *,
+        seed: int | None = None,
+        steps: int | None = None,
+        temperature: float = 1.0,
+        top_p: float = 1.0,
+        length: int | None = None,
+        given: Any = None,
+        hole: str = "_",
+        inputs: Sequence[Any] | None = None,
+        allow: Mapping[Any, Sequence[str | int]] | None = None,
+        forbid: Sequence[str | int] | None = None,
+        label: str | int | None = None,
+        guidance: float = 1.0,
+        start: Any = None,
+        strength: float | None = None,
+        order: Order = "chain",
+        frames: int | None = None,
+        revision: str | None = None,
+        on_frame: Callable[[Frame], None] | None = None,
+    ) -> SampleResult:
+        """Draw samples. `on_frame` is given each x_t frame as it happens: 32 of them, or `frames`."""
+        fields = {key: value for key, value in locals().items() if key in SampleOptions.model_fields}
+        spec = resolve_sample(validate(SampleOptions, fields), self._signature, DEFAULT_FRAMES if on_frame else 0)
+        return Work(self, spec).complete(on_frame)  # type: ignore[return-value]
+
+    def likelihood(
+        self,
+        inputs: Sequence[Any],
+        *,
+        method: Method = "elbo",
+        draws: int | None = None,
+        seed: int | None = None,
+        steps: int | None = None,
+        label: str | int | None = None,
+        per_token: bool = False,
+        only: Sequence[int | str] | Literal["changes"] | None = None,
+        reference: Any = None,
+        revision: str | None = None,
+    ) -> LikelihoodResult:
+        """Score each of a list of values."""
+        fields = {key: value for key, value in locals().items() if key in LikelihoodOptions.model_fields}
+        spec = resolve_likelihood(validate(LikelihoodOptions, fields), self._signature)
+        return Work(self, spec).complete()  # type: ignore[return-value]
+
+
+class Work:
+    """One spec on one model: its run, and the decoding of what the run produces."""
+
+    def __init__(self, model: Model, spec: SampleSpec | LikelihoodSpec) -> None:
+        stored = model._stored
+        self.chain, self._codec, self._revision, self._spec = stored.chain, model._signature.codec, model.revision, spec
+        self.run: Run = (
+            SampleRun(stored.chain, stored.lengths, spec)
+            if isinstance(spec, SampleSpec)
+            else ScoreRun(stored.chain, stored.lengths, spec)
+        )
+
+    def complete(
+        self, on_frame: Callable[[Frame], None] | None = None, on_progress: Callable[[float], None] | None = None
+    ) -> SampleResult | LikelihoodResult:
+        def publish() -> None:
+            if on_progress:
+                on_progress(self.run.progress / self._spec.progress_total)
+            for frame in self.take_frames():
+                if on_frame:
+                    on_frame(frame)
+
+        drive(self.chain, self.run, publish)
+        return self.result()
+
+    def take_frames(self) -> Iterator[Frame]:
+        """The frames made since the last call. Safe while another thread advances the run."""
+        while isinstance(self.run, SampleRun) and isinstance(self._spec, SampleSpec) and self.run.frames:
+            frame, decode = self.run.frames.popleft(), self._codec.decode
+            samples = [
+                FrameSample(
+                    value=decode(tokens, self._spec.hole), tokens=tokens, guess=decode(guess) if guess else None
+                )
+                for tokens, guess in zip(unpad(frame.tokens), unpad(frame.guesses), strict=True)
+            ]
+            yield Frame(t=frame.t, direction=frame.direction, samples=samples)
+
+    def result(self) -> SampleResult | LikelihoodResult:
+        common: dict[str, Any] = {"seed": self._spec.seed, "revision": self._revision, "warnings": self._spec.warnings}
+        if isinstance(self.run, ScoreRun):
+            return LikelihoodResult(scores=self.run.scores, **common)
+        assert isinstance(self.run, SampleRun)
+        samples = [Sample(value=self._codec.decode(tokens), tokens=tokens) for tokens in self.run.samples]
+        return SampleResult(samples=samples, **common)
+
+
+def load(model: str | os.PathLike[str], device: str = "auto") -> Model:
+    """Open a checkpoint file, or a bundled model by name. `device` is auto, cpu, cuda or cuda:N."""
+    target = resolve_device(device)
+    path = bundled.locate(model if isinstance(model, str) else Path(model))
+    stored = checkpoint.read(path)
+    assert isinstance(stored.chain.denoiser, torch.nn.Module)
+    stored.chain.denoiser.to(target)
+    return Model(path.stem, stored)
