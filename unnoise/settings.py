@@ -1,0 +1,61 @@
+"""The service's settings. Each is also an environment variable: `redis_url` is UNNOISE_REDIS_URL."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from unnoise.errors import InvalidRequest
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="UNNOISE_", env_ignore_empty=True, allow_inf_nan=False)
+
+    redis_url: str | None = None
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    sync_timeout: float = Field(120, gt=0)
+    job_timeout: float = Field(3600, gt=0)
+    result_ttl: float = Field(3600, ge=1)
+    max_attempts: int = Field(3, ge=1)
+    max_jobs: int = Field(1000, ge=1)
+    max_samples: int = Field(10_000, ge=1)
+    max_inputs: int = Field(20_000, ge=1)
+    max_draws: int = Field(8192, ge=1)
+    max_frames: int = Field(1024, ge=1)
+    max_work: int = Field(10**9, ge=1)
+    max_body_bytes: int = Field(16 * 2**20, ge=1)
+
+    models: Path | None = None
+    device: str = "auto"
+    metrics_port: int | None = Field(None, ge=1, le=65535)
+    concurrency: int = Field(64, ge=1)
+    batch_tokens: int | None = Field(None, ge=1)
+    threads: int | None = Field(None, ge=1)
+    lease_seconds: float = Field(10, ge=1)
+    drain_seconds: float = Field(20, ge=0)
+
+    @field_validator("redis_url")
+    @classmethod
+    def _known_scheme(cls, url: str | None) -> str | None:
+        if url is not None and not url.startswith(("redis://", "rediss://", "unix://")):
+            raise ValueError("must begin with redis://, rediss:// or unix://")
+        return url
+
+    @property
+    def redis(self) -> str:
+        """The URL to connect to. Only `serve` starts a Redis of its own when none is set."""
+        return self.redis_url or "redis://127.0.0.1:6379/0"
+
+
+def read_settings(**flags: Any) -> Settings:
+    """From the environment, with the flags that were given taking precedence."""
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name, cause = str(fault["loc"][0]), fault["msg"].removeprefix("Value error, ")
+        source = f"UNNOISE_{name.upper()}" if flags.get(name) is None else f"--{name.replace('_', '-')}"
+        raise InvalidRequest(f"{source}: {cause}") from None

@@ -1,0 +1,59 @@
+"""The worker's side of the store."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from redis import Redis
+
+from unnoise.store.keys import CONNECTION, LISTED_SECONDS, Queue, milliseconds, script
+
+Action = Literal["none", "renew", "release", "succeeded", "failed"]
+
+
+@dataclass(frozen=True)
+class Claim:
+    id: str
+    attempt: int
+    format: int
+    spec: str
+    waited: float
+    """Seconds from submission to this claim."""
+
+
+class BackStore:
+    def __init__(self, url: str, connections: int = 100) -> None:
+        redis = Redis.from_url(url, max_connections=connections, **CONNECTION)
+        self._claim, self._report, self._advertise = (
+            redis.register_script(script(name)) for name in ("claim", "report", "advertise")
+        )
+
+    def advertise(self, queue: Queue, description: str) -> None:
+        """A heartbeat. The description travels only when Redis lacks it."""
+        for sent in ("", description):
+            if self._advertise(args=[str(queue), milliseconds(LISTED_SECONDS), sent]):
+                return
+
+    def claim(self, queue: Queue, lease_seconds: float) -> Claim | None:
+        if not (reply := self._claim(args=[str(queue), milliseconds(lease_seconds)])):
+            return None
+        job_id, attempt, version, spec, waited = reply
+        return Claim(job_id, attempt, int(version), spec, float(waited) / 1000)
+
+    def report(
+        self,
+        claim: Claim,
+        action: Action,
+        argument: str | int = "",
+        *,
+        done: int = 0,
+        rows: int = 0,
+        events: Sequence[tuple[str, str]] = (),
+        first_event: int = 0,
+    ) -> bool:
+        """Write (type, JSON) events and progress, then act. False if the job is no longer this claim's.
+
+        `argument` is the lease in milliseconds for `renew`, the result for `succeeded`, the problem for `failed`.
+        """
+        flat = [part for event in events for part in event]
+        return bool(self._report(args=[claim.id, claim.attempt, done, rows, action, argument, first_event, *flat]))
