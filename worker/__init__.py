@@ -1,0 +1,1 @@
+"""The worker: Celery tasks that claim jobs, around one engine that batches them."""

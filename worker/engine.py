@@ -1,0 +1,121 @@
+"""Continuous batching: rows of different jobs, at different t, sampling or scoring, share a forward pass.
+
+A job joins at the next step and leaves when it is done. The engine does no I/O, and `step` needs no thread.
+"""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from torch import Tensor
+
+from unnoise import metrics
+from unnoise.model.chain import Chain, predict, rows_per_pass
+from unnoise.model.run import Rows, Run
+
+
+@dataclass(eq=False)
+class Ticket:
+    """A run in the engine. Its owner waits on `changed`, which is set when it has frames or has ended."""
+
+    model: str
+    chain: Chain
+    run: Run
+    progress: int = 0
+    ended: bool = False
+    error: Exception | None = None
+    dropped: bool = False
+    changed: threading.Event = field(default_factory=threading.Event)
+
+
+Batch = list[tuple[Ticket, Rows]]
+
+
+class Engine:
+    def __init__(self, batch_tokens: int | None = None) -> None:
+        self.steps = 0
+        self._batch_tokens = batch_tokens
+        self._arrivals: deque[Ticket] = deque()
+        self._rotation: list[Ticket] = []
+        self._wake = threading.Event()
+
+    def submit(self, model: str, chain: Chain, run: Run) -> Ticket:
+        """Safe from any thread, as is setting the ticket's `dropped`."""
+        self._arrivals.append(ticket := Ticket(model, chain, run))
+        self._wake.set()
+        return ticket
+
+    def run_forever(self) -> None:
+        while True:
+            self._wake.wait()
+            self._wake.clear()
+            while self.step():
+                pass
+
+    def step(self) -> bool:
+        """Schedule, forward, advance. False if there was nothing to do."""
+        while self._arrivals:
+            self._rotation.append(self._arrivals.popleft())
+        self._rotation = [ticket for ticket in self._rotation if not (ticket.ended or ticket.dropped)]
+        if not self._rotation:
+            return False
+        if batch := self._schedule():
+            for ticket, logits in self._forward(batch):
+                with _turn(ticket):
+                    ticket.run.accept(logits)
+        self.steps += 1
+        return True
+
+    def _schedule(self) -> Batch:
+        """Serve the model of the job that has waited longest, with even shares of rows for its jobs."""
+        chain = self._rotation[0].chain
+        room = rows_per_pass(chain, self._batch_tokens)
+        chosen = [ticket for ticket in self._rotation if ticket.chain is chain][:room]
+        served = set(chosen)
+        self._rotation = [ticket for ticket in self._rotation if ticket not in served] + chosen
+        batch = []
+        # Small demands go first, so that what they leave of their share passes to the large ones.
+        for index, ticket in enumerate(sorted(chosen, key=lambda ticket: ticket.run.demand)):
+            with _turn(ticket):
+                if rows := ticket.run.offer(max(1, room // (len(chosen) - index))):
+                    batch.append((ticket, rows))
+                    room -= len(rows)
+        return batch
+
+    def _forward(self, batch: Batch) -> list[tuple[Ticket, Tensor]]:
+        tickets, parts = zip(*batch, strict=True)
+        first, rows, began = tickets[0], Rows.join(parts), time.perf_counter()
+        try:
+            logits = predict(first.chain, rows)
+        except Exception as error:
+            if len(batch) > 1:  # find the job at fault, so that it fails alone
+                return [answer for alone in batch for answer in self._forward([alone])]
+            _end(first, error)
+            return []
+        metrics.FORWARD_SECONDS.labels(first.model).observe(time.perf_counter() - began)
+        metrics.BATCH_ROWS.labels(first.model).observe(len(rows))
+        metrics.BATCH_JOBS.labels(first.model).observe(len(batch))
+        return list(zip(tickets, logits.split([len(part.row) for part in parts]), strict=True))
+
+
+@contextmanager
+def _turn(ticket: Ticket) -> Iterator[None]:
+    """A call into a run, after which its owner hears of any news. An exception fails that job alone."""
+    try:
+        yield
+    except Exception as error:
+        _end(ticket, error)
+        return
+    ticket.progress = ticket.run.progress
+    if ticket.run.finished:
+        _end(ticket, None)
+    elif ticket.run.has_frames:
+        ticket.changed.set()
+
+
+def _end(ticket: Ticket, error: Exception | None) -> None:
+    ticket.error, ticket.ended = error, True
+    ticket.changed.set()
