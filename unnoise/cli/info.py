@@ -1,0 +1,29 @@
+"""`unnoise info`."""
+
+from unnoise.cli.common import AsJson, ModelName
+
+
+def info(model: ModelName, as_json: AsJson = False) -> None:
+    """Describe a model."""
+    import unnoise
+
+    about = unnoise.load(model, "cpu").info()
+    if as_json:
+        print(about.model_dump_json())
+        return
+    held_out = about.held_out
+    lines = {
+        "name": about.name,
+        "revision": about.revision,
+        "kind": about.kind,
+        "length": about.length,
+        "symbols": f"{about.symbols}  {getattr(about.codec, 'alphabet', '')!r}",
+        "labels": ", ".join(about.labels),
+        "process": f"{about.process}, {about.timesteps} timesteps, {about.schedule.name} schedule",
+        "parameters": f"{about.parameters:,}",
+        "held out": held_out and held_out.summary(),
+        "credit": about.credit,
+    }
+    for name, value in lines.items():
+        if value:
+            print(f"{name:<11} {value}")

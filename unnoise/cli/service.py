@@ -1,0 +1,65 @@
+"""`unnoise serve`, `unnoise api` and `unnoise worker`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from unnoise import bundled
+
+Models = Annotated[Path | None, Option(help="Serve each NAME.safetensors in this folder. Default: the bundled models.")]
+Host = Annotated[str | None, Option(help="Default: 127.0.0.1.")]
+Port = Annotated[int | None, Option(help="Default: 8000.")]
+RedisUrl = Annotated[str | None, Option(help="Default: redis://127.0.0.1:6379/0.")]
+Device = Annotated[str | None, Option(help="auto (default), cpu, cuda or cuda:N.")]
+
+
+def serve(
+    models: Models = None,
+    host: Host = None,
+    port: Port = None,
+    redis_url: Annotated[str | None, Option(help="Default: start a private Redis.")] = None,
+    device: Device = None,
+) -> None:
+    """Run everything on this machine: the API, a worker and Redis."""
+    from unnoise.cli.supervisor import supervise
+    from unnoise.settings import read_settings
+
+    settings = read_settings(models=models, host=host, port=port, redis_url=redis_url, device=device)
+    bundled.checkpoints(settings.models)
+    _start_logging()
+    supervise(settings)
+
+
+def api(host: Host = None, port: Port = None, redis_url: RedisUrl = None) -> None:
+    """Run the HTTP front end."""
+    from unnoise.app.main import listen, make_server
+    from unnoise.settings import read_settings
+
+    settings = read_settings(host=host, port=port, redis_url=redis_url)
+    _start_logging()
+    listener, url = listen(settings)
+    logging.getLogger("unnoise.app").info("listening on %s", url)
+    make_server(settings).run([listener])
+
+
+def worker(
+    models: Models = None,
+    redis_url: RedisUrl = None,
+    device: Device = None,
+    metrics_port: Annotated[int | None, Option(help="Serve Prometheus metrics on this port.")] = None,
+    host: Annotated[str | None, Option(help="The address for those metrics. Default: 127.0.0.1.")] = None,
+) -> None:
+    """Run a worker."""
+    from unnoise.settings import read_settings
+    from unnoise.worker.main import Worker, load_models
+
+    settings = read_settings(models=models, redis_url=redis_url, device=device, metrics_port=metrics_port, host=host)
+    _start_logging()
+    Worker(load_models(settings), settings).run()
+
+
+def _start_logging() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", datefmt="%Y-%m-%dT%H:%M:%S")
+    logging.getLogger("unnoise").setLevel(logging.INFO)
