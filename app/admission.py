@@ -72,7 +72,7 @@ def _sampling_work(spec: SampleSpec, model: ModelInfo) -> int:
 def _scoring_work(spec: LikelihoodSpec, model: ModelInfo) -> int:
     work = 0
     for item in spec.inputs:
-        scored = len(spec.scored_positions(item.tokens))
+        scored = min(len(spec.scored_positions(item.tokens)), spec.window)
         rows = {"elbo": 2 * spec.draws, "importance": spec.draws * _calls(model, spec.steps, scored), "ordered": scored}
         work += rows[spec.method] * len(item.tokens)
     return work

@@ -12,12 +12,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from safetensors import SafetensorError
 from torch import Tensor
 
-from unnoise.codecs import AnyCodec
+from unnoise.codecs import AnyCodec, ImageCodec
 from unnoise.errors import CheckpointError, InvalidRequest
 from unnoise.files import write_atomically
 from unnoise.model.chain import Chain
+from unnoise.model.denoisers import DenoiserConfig
 from unnoise.model.denoisers.base import Shape
-from unnoise.model.denoisers.transformer import TransformerConfig
 from unnoise.model.lengths import Lengths
 from unnoise.model.processes import PROCESSES, Process, Schedule
 from unnoise.schemas.models import HeldOut
@@ -32,7 +32,7 @@ class Description(BaseModel):
 
     codec: AnyCodec
     labels: list[str]
-    denoiser: TransformerConfig
+    denoiser: DenoiserConfig
     held_out: HeldOut | None = None
     credit: str | None = None
     training: dict[str, int | float | str] = Field(default_factory=dict, description="For the record only.")
@@ -61,9 +61,10 @@ class Checkpoint:
 
 def build_chain(description: Description, process: Process) -> Chain:
     """A chain with a new, untrained denoiser."""
-    length, labels = description.codec.length, len(description.labels)
-    denoiser = description.denoiser.build(Shape(process.symbols, process.states, length, process.timesteps, labels))
-    return Chain(process, denoiser, length, description.denoiser.uses_time, labels=labels)
+    codec, labels = description.codec, len(description.labels)
+    image = (codec.height, codec.width, codec.channels) if isinstance(codec, ImageCodec) else None
+    shape = Shape(process.symbols, process.states, codec.length, process.timesteps, labels, codec.sizes, image)
+    return Chain(process, description.denoiser.build(shape), codec.length, description.denoiser.uses_time, labels=labels)
 
 
 def save(checkpoint: Checkpoint, path: Path) -> None:
@@ -73,12 +74,18 @@ def save(checkpoint: Checkpoint, path: Path) -> None:
     arrays = {key: options.pop(key) for key in process.options if isinstance(options[key], Tensor)}
     # The betas are stored, not their recipe, so that no later change to a schedule can alter this model.
     tensors = {f"process.{key}": value for key, value in {**arrays, "betas": process.betas}.items()}
-    tensors |= {f"denoiser.{key}": value for key, value in denoiser.state_dict().items()}
-    tensors["lengths"] = checkpoint.lengths.probabilities
+    tensors |= {f"denoiser.{key}": _compact(value) for key, value in denoiser.state_dict().items()}
+    if checkpoint.lengths.probabilities is not None:
+        tensors["lengths"] = checkpoint.lengths.probabilities
     stored = ProcessHeader(name=process.name, schedule=process.schedule.name, options=options)
     header = Header(format=FORMAT, process=stored, model=checkpoint.description)
     tensors = {key: value.detach().cpu().contiguous() for key, value in tensors.items()}
     write_atomically(path, safetensors.torch.save(tensors, {"unnoise": header.model_dump_json()}))
+
+
+def _compact(weights: Tensor) -> Tensor:
+    """In half precision, where that loses nothing."""
+    return weights.half() if weights.is_floating_point() and weights.half().float().equal(weights) else weights
 
 
 def read(path: Path) -> Checkpoint:
@@ -92,8 +99,8 @@ def read(path: Path) -> Checkpoint:
     try:
         header = _header(content)
         chain = _chain(header, tensors)
-        lengths = Lengths(tensors["lengths"])
-        if lengths.probabilities.shape != (chain.labels + 1, chain.length):
+        lengths = Lengths(tensors.get("lengths"))
+        if lengths.probabilities is not None and lengths.probabilities.shape != (chain.labels + 1, chain.length):
             raise CheckpointError("the checkpoint is damaged: its lengths do not fit its codec")
     except (CheckpointError, InvalidRequest) as error:
         raise CheckpointError(f"{path}: {error.detail}") from None
@@ -108,9 +115,13 @@ def read(path: Path) -> Checkpoint:
     return Checkpoint(header.model, chain, lengths, hashlib.sha256(content).hexdigest()[:12])
 
 
+def metadata_of(content: bytes) -> dict[str, str]:
+    """safetensors reads the metadata of a file, but not of bytes."""
+    return json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")]).get("__metadata__") or {}
+
+
 def _header(content: bytes) -> Header:
-    metadata = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")]).get("__metadata__") or {}
-    if "unnoise" not in metadata:
+    if "unnoise" not in (metadata := metadata_of(content)):
         raise CheckpointError("a safetensors file, but not an unnoise checkpoint")
     fields = json.loads(metadata["unnoise"])
     if fields["format"] > FORMAT:

@@ -66,7 +66,7 @@ class D3PM(Chain):
         """Integers [n, length]; with `inputs`, n rows for each. In `given` and `inputs`, a hole is -1 or None."""
         fields = {key: value for key, value in locals().items() if key != "self"}
         fields |= {"given": _with_holes(given), "inputs": _with_holes(inputs)}
-        run = SampleRun(self, self._lengths(), resolve_sample(validate(SampleOptions, fields), self._signature()))
+        run = SampleRun(self, Lengths(), resolve_sample(validate(SampleOptions, fields), self._signature()))
         drive(self, run)
         return torch.tensor(run.samples)
 
@@ -86,7 +86,7 @@ class D3PM(Chain):
         """Score each row of `tokens` [B, length]."""
         fields = {"inputs" if key == "tokens" else key: value for key, value in locals().items() if key != "self"}
         spec = resolve_likelihood(validate(LikelihoodOptions, fields), self._signature())
-        run = ScoreRun(self, self._lengths(), spec)
+        run = ScoreRun(self, Lengths(), spec)
         drive(self, run)
         scores = run.scores
         terms = {name: _column(getattr(score.terms, name, None) for score in scores) for name in Terms.model_fields}
@@ -122,10 +122,7 @@ class D3PM(Chain):
         hybrid = self.process.hybrid if hybrid is None else hybrid
         if not hybrid >= 0:
             raise InvalidRequest("hybrid must not be negative")
-        return batch_loss(self, tokens.long(), label.expand(len(tokens)), hybrid, generator) / tokens.numel()
-
-    def _lengths(self) -> Lengths:
-        return Lengths.fixed(self.length, self.labels)
+        return batch_loss(self, tokens.long(), label.expand(len(tokens)), generator, hybrid=hybrid) / tokens.numel()
 
     def _signature(self) -> Signature:
         return Signature(

@@ -11,14 +11,11 @@ from unnoise.model.probability import draw
 
 @dataclass(frozen=True)
 class Lengths:
-    probabilities: Tensor
-    """[labels + 1, longest]: column i is length i + 1, and the last row is for no label."""
+    probabilities: Tensor | None = None
+    """[labels + 1, longest]: column i is length i + 1, and the last row is for no label.
 
-    @classmethod
-    def fixed(cls, length: int, labels: int) -> "Lengths":
-        probabilities = torch.zeros(labels + 1, length, dtype=torch.float64)
-        probabilities[:, -1] = 1
-        return cls(probabilities)
+    Without them, scores are conditional on length, and a sample is as long as it may be.
+    """
 
     @classmethod
     def fit(cls, lengths: Tensor, label: Tensor, longest: int, labels: int) -> "Lengths":
@@ -33,11 +30,14 @@ class Lengths:
         return cls(smoothed / smoothed.sum(-1, keepdim=True))
 
     def nll(self, length: int, label: int | None) -> float:
-        return 0 - math.log(self._row(label)[length - 1])
+        return 0.0 if self.probabilities is None else 0 - math.log(self._row(label)[length - 1])
 
     def draw(self, shortest: Tensor, longest: Tensor, label: int | None, u: Tensor) -> Tensor:
+        if self.probabilities is None:
+            return longest
         lengths = torch.arange(1, self.probabilities.shape[1] + 1)
         return draw(self._row(label) * ((lengths >= shortest[:, None]) & (lengths <= longest[:, None])), u) + 1
 
     def _row(self, label: int | None) -> Tensor:
+        assert self.probabilities is not None
         return self.probabilities[-1 if label is None else label]

@@ -5,14 +5,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import torch
 
 from unnoise import bundled
+from unnoise.codecs import TableCodec, Value
 from unnoise.model import checkpoint
 from unnoise.model.chain import drive
 from unnoise.model.describe import describe
 from unnoise.model.devices import resolve_device
 from unnoise.model.run import Run
+from unnoise.model.sampling.noise import Use, sample_keys, uniforms
 from unnoise.model.sampling.run import SampleRun, unpad
 from unnoise.model.scoring.run import ScoreRun
 from unnoise.schemas.fields import validate
@@ -110,9 +113,11 @@ class Work:
     def complete(
         self, on_frame: Callable[[Frame], None] | None = None, on_progress: Callable[[float], None] | None = None
     ) -> SampleResult | LikelihoodResult:
+        total = self._spec.progress_total
+
         def publish() -> None:
             if on_progress:
-                on_progress(self.run.progress / self._spec.progress_total)
+                on_progress(self.run.progress / total)
             for frame in self.take_frames():
                 if on_frame:
                     on_frame(frame)
@@ -123,12 +128,10 @@ class Work:
     def take_frames(self) -> Iterator[Frame]:
         """The frames made since the last call. Safe while another thread advances the run."""
         while isinstance(self.run, SampleRun) and isinstance(self._spec, SampleSpec) and self.run.frames:
-            frame, decode = self.run.frames.popleft(), self._codec.decode
+            frame = self.run.frames.popleft()
             samples = [
-                FrameSample(
-                    value=decode(tokens, self._spec.hole), tokens=tokens, guess=decode(guess) if guess else None
-                )
-                for tokens, guess in zip(unpad(frame.tokens), unpad(frame.guesses), strict=True)
+                FrameSample(value=self._value(index, tokens), tokens=tokens, guess=self._value(index, guess) if guess else None)
+                for index, (tokens, guess) in enumerate(zip(unpad(frame.tokens), unpad(frame.guesses), strict=True))
             ]
             yield Frame(t=frame.t, direction=frame.direction, samples=samples)
 
@@ -137,8 +140,16 @@ class Work:
         if isinstance(self.run, ScoreRun):
             return LikelihoodResult(scores=self.run.scores, **common)
         assert isinstance(self.run, SampleRun)
-        samples = [Sample(value=self._codec.decode(tokens), tokens=tokens) for tokens in self.run.samples]
+        samples = [Sample(value=self._value(*numbered), tokens=numbered[1]) for numbered in enumerate(self.run.samples)]
         return SampleResult(samples=samples, **common)
+
+    def _value(self, index: int, tokens: list[int]) -> Value:
+        spec = self._spec
+        assert isinstance(spec, SampleSpec)
+        if not isinstance(self._codec, TableCodec):
+            return self._codec.decode(tokens, spec.hole)
+        within = uniforms(sample_keys(spec.seed, np.array([index])), Use.WITHIN_BIN, 0, np.arange(len(tokens)))
+        return self._codec.decode(tokens, within=within.tolist()) | spec.prompts[index // spec.n].cells
 
 
 def load(model: str | os.PathLike[str], device: str = "auto") -> Model:

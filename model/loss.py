@@ -10,10 +10,23 @@ from unnoise.model.run import PAD
 from unnoise.model.terms import corrupt_for_term, step_chances
 
 
-def batch_loss(chain: Chain, tokens: Tensor, label: Tensor, hybrid: float, generator: torch.Generator | None) -> Tensor:
+def batch_loss(
+    chain: Chain,
+    tokens: Tensor,
+    label: Tensor,
+    generator: torch.Generator | None,
+    *,
+    hybrid: float = 0.0,
+    position_share: float = 1.0,
+    damping: float = 0.0,
+) -> Tensor:
     """Nats summed over `tokens` [B, L], which may be padded: sum over t of (term_t + hybrid * cross-entropy_t).
 
     The prior term is left out, since no denoiser can change it. The published values of `hybrid` apply as they are.
+    Only a random `position_share` of the terms is computed, which keeps the mean.
+
+    `damping` is for a mask. It lowers the weight of rows with few masks, whose rare, heavy terms make most of the
+    gradient's noise. The loss is then no bound, but the best denoiser is the same.
     """
     process, (count, length), device = chain.process, tokens.shape, tokens.device
     u = torch.rand(count, length + 3, dtype=torch.float64, generator=generator)
@@ -24,8 +37,14 @@ def batch_loss(chain: Chain, tokens: Tensor, label: Tensor, hybrid: float, gener
 
     real, x0 = tokens != PAD, tokens.clamp(min=0)
     xt, weight = corrupt_for_term(process, x0, real, t, u[:, 1:].to(device))
-    weight = weight / chances[step].to(device)
-    row, position = (real & process.can_move(xt)).nonzero(as_tuple=True)
+    weight = weight / (chances[step].to(device) * position_share)
+    if damping:
+        masked = process.change_chance(x0[:, 0], t)
+        weight = weight * (1 + 2 * damping) * masked / (masked + damping)
+    counted = real & process.can_move(xt)
+    if position_share < 1:
+        counted &= (torch.rand(count, length, generator=generator) < position_share).to(device)
+    row, position = counted.nonzero(as_tuple=True)
     logits = chain._logits(xt.where(real, PAD), t, label, row, position)
     cost = process.term(logits, x0[row, position], xt[row, position], t[row] - 1, t[row])
     if hybrid:

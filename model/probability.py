@@ -23,10 +23,19 @@ def draw(weights: Tensor, u: Tensor) -> Tensor:
     return torch.searchsorted(cdf, u[..., None] * cdf[..., -1:], right=True)[..., 0]
 
 
-def move_or_stay(probabilities: Tensor, x: Tensor, u: Tensor) -> Tensor:
-    """A draw from `probabilities` [..., K] that differs from x just where u is below the chance of differing."""
-    here = x[..., None]
+def move_or_stay(probabilities: Tensor, x: Tensor, u: Tensor, which: Tensor | None = None) -> Tensor:
+    """A draw from each of `probabilities` [n, K] that differs from x [n] just where u is below the chance of that.
+
+    With `which`, there is a draw for each entry of it, from the row that it names.
+    """
+    here, size = x[:, None], probabilities.shape[1]
     cdf = probabilities.scatter(-1, here, 0).cumsum(-1)
-    total = cdf[..., -1:] + probabilities.gather(-1, here)
-    target = torch.searchsorted(cdf, u[..., None] * total, right=True)[..., 0]
-    return torch.where(target < probabilities.shape[-1], target, x)
+    total = cdf[:, -1] + probabilities.gather(-1, here)[:, 0]
+    if which is None:
+        target = torch.searchsorted(cdf, (u * total)[:, None], right=True)[:, 0]
+        return torch.where(target < size, target, x)
+    point, target = u * total[which], torch.zeros_like(which)
+    for bit in reversed(range(size.bit_length())):  # a binary search that leaves the rows where they are
+        further = (target + 2**bit).clamp(max=size)
+        target = further.where(cdf.take(which * size + further - 1) <= point, target)
+    return torch.where(target < size, target, x[which])

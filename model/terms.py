@@ -16,7 +16,7 @@ def step_chances(process: Process, grid: Tensor) -> Tensor:
     even = torch.full_like(lost, 1 / len(lost))
     if lost.sum() <= 0:
         return even
-    return lost / lost.sum() if process.masks else (lost / lost.sum() + even) / 2
+    return lost / lost.sum() if process.masks else 0.8 * lost / lost.sum() + 0.2 * even
 
 
 def corrupt_for_term(process: Process, x0: Tensor, scored: Tensor, t: Tensor, u: Tensor) -> tuple[Tensor, Tensor]:

@@ -54,14 +54,14 @@ class Attempt:
         self._kind = spec.kind
         if self._claim.attempt == 1:
             metrics.QUEUE_WAIT_SECONDS.labels(self._model.name, spec.kind).observe(self._claim.waited)
-        work = Work(self._model, spec)
+        work, total = Work(self._model, spec), spec.progress_total
         ticket, steps_seen = engine.submit(self._model.name, work.chain, work.run), engine.steps
         try:
             while True:
                 ticket.changed.wait(REPORT_SECONDS)
                 ticket.changed.clear()
                 ended = ticket.ended  # read first: whatever the run made before it ended is then collected
-                self._collect(work, ticket, spec.progress_total)
+                self._collect(work, ticket, total)
                 if ticket.error:
                     raise ticket.error
                 if ended:

@@ -72,7 +72,7 @@ class Worker:
         signals.worker_ready.connect(self._on_ready)
         signals.worker_shutting_down.connect(self._on_shutdown)
         signals.setup_logging.connect(lambda **_: None, weak=False)  # or Celery replaces the process's logging
-        warnings.filterwarnings("ignore", "You're running the worker with superuser")  # its fear is pickle; we take none
+        warnings.filterwarnings("ignore", "You're running the worker with superuser")  # a risk only with pickle
         celery.Worker(
             queues=[queue.tasks for queue in self._models],
             pool_cls="threads",  # prefork would put jobs in separate processes, where they could not share a batch

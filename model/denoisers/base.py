@@ -1,10 +1,16 @@
-"""What the built-in denoisers offer beyond being callable."""
+"""What the built-in denoisers share, beyond being callable."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 import torch
+from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor, nn
+
+from unnoise.model.denoisers.heads import LOGISTIC_OUTPUTS, logistic_head
+
+TIME_FEATURES = 8
+Layer = TypeVar("Layer", bound=nn.Module)
 
 
 class Shape(NamedTuple):
@@ -15,15 +21,82 @@ class Shape(NamedTuple):
     length: int
     timesteps: int
     labels: int
+    sizes: list[int] | None = None
+    """How many symbols each position has, where positions differ."""
+    image: tuple[int, int, int] | None = None
+    """Height, width and channels."""
+
+
+class NetworkConfig(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    width: int = Field(ge=1)
+    depth: int = Field(ge=1)
+    dropout: float = Field(ge=0, lt=1)
+    head: Literal["plain", "logistic"]
+    uses_time: bool
 
 
 class Network(nn.Module, ABC):
-    """A denoiser that takes padded rows, and runs its output layer only where logits are wanted."""
+    """A denoiser that takes padded rows, and runs its output layer only where logits are wanted.
+
+    The hidden matrices are in `blocks`, which is where the optimiser looks for them.
+    """
+
+    blocks: nn.ModuleList
+    sizes: Tensor | None
+
+    def __init__(self, config: NetworkConfig, shape: Shape, condition_width: int) -> None:
+        super().__init__()
+        self.shape, self.is_logistic = shape, config.head == "logistic"
+        self.outputs = LOGISTIC_OUTPUTS if self.is_logistic else shape.symbols
+        self.register_buffer("sizes", torch.tensor(shape.sizes) if shape.sizes else None, persistent=False)
+        width = condition_width
+        self.label = nn.Embedding(shape.labels + 1, width) if shape.labels else None
+        if self.label is not None:
+            nn.init.normal_(self.label.weight, std=0.2)
+        clock = nn.Sequential(nn.Linear(4 * TIME_FEATURES, width), nn.GELU(), nn.Linear(width, width))
+        self.time = clock if config.uses_time else None
 
     @abstractmethod
+    def outputs_at(self, xt: Tensor, condition: Tensor | None, row: Tensor, position: Tensor) -> Tensor:
+        """[places, outputs], for xt [B, L] and a vector for each row that says its time and label."""
+
+    def prepare(self, tokens: Tensor) -> None:
+        """Look at some training rows [n, L] before the first update."""
+
     def logits_at(self, xt: Tensor, t: Tensor, row: Tensor, position: Tensor, label: Tensor | None = None) -> Tensor:
         """[places, symbols], for xt [B, L] in which a negative token is padding that no result depends on."""
+        logits = self.outputs_at(xt, self._condition(t, label), row, position).float()
+        if self.is_logistic:
+            logits = logistic_head(logits, xt[row, position], self.shape.symbols)
+        if self.sizes is None:
+            return logits
+        foreign = torch.arange(self.shape.symbols, device=xt.device) >= self.sizes[position, None]
+        return logits.masked_fill(foreign, -torch.inf)
 
     def forward(self, xt: Tensor, t: Tensor, label: Tensor | None = None) -> Tensor:
         row, position = torch.ones_like(xt).nonzero(as_tuple=True)
         return self.logits_at(xt, t, row, position, label).unflatten(0, xt.shape)
+
+    def _condition(self, t: Tensor, label: Tensor | None) -> Tensor | None:
+        parts = []
+        if self.label is not None:
+            parts.append(self.label(torch.full_like(t, self.shape.labels) if label is None else label))
+        if self.time is not None:
+            clocks = torch.stack([t / self.shape.timesteps, t.log() / 8], -1)
+            angles = (clocks[..., None] * 1.6 ** torch.arange(TIME_FEATURES, device=t.device)).flatten(1)
+            parts.append(self.time(torch.cat([angles.sin(), angles.cos()], -1)).float())
+        return sum(parts[1:], parts[0]) if parts else None
+
+
+def zeroed(layer: Layer) -> Layer:
+    """A layer that starts by adding nothing."""
+    for weight in layer.parameters():
+        nn.init.zeros_(weight)
+    return layer
+
+
+def full_precision(like: Tensor) -> torch.autocast:
+    """Float32 for the block, even under mixed precision."""
+    return torch.autocast(like.device.type, enabled=False)

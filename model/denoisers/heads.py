@@ -4,6 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
+LOGISTIC_OUTPUTS = 4
+
 
 def logistic_logits(loc: Tensor, log_scale: Tensor, symbols: int) -> Tensor:
     """Logits [..., symbols]: the log mass that a logistic at `loc` puts in each of equal bins centred on -1..1.
@@ -19,6 +21,11 @@ def logistic_logits(loc: Tensor, log_scale: Tensor, symbols: int) -> Tensor:
 
 
 def logistic_head(output: Tensor, xt: Tensor, symbols: int) -> Tensor:
-    """Logits from a network's two outputs [..., 2]: a shift from x_t, and a log scale."""
+    """Logits from a network's outputs [..., 4]: a shift from x_t, a log scale, and a bonus for each end level.
+
+    Real levels pile up at the ends, in a black background or a blown highlight, which no logistic can follow.
+    """
     level = torch.where(xt < symbols, 2 * xt / (symbols - 1) - 1, 0)
-    return logistic_logits((level + output[..., 0]).tanh(), output[..., 1].clamp(-10, 10), symbols)
+    logits = logistic_logits((level + output[..., 0]).tanh(), output[..., 1].clamp(-10, 10), symbols)
+    ends = torch.tensor([0, symbols - 1], device=xt.device)
+    return logits.index_add(-1, ends, 4 * output[..., 2:])

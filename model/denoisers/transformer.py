@@ -3,30 +3,23 @@
 from typing import Literal, Self
 
 import torch
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from unnoise.model.denoisers.base import Network, Shape
-from unnoise.model.denoisers.heads import logistic_head
+from unnoise.model.denoisers.base import Network, NetworkConfig, Shape, full_precision, zeroed
 
-NEIGHBOURS = 2
-"""A position's embedding includes the tokens up to this far on either side, so local patterns come cheaply."""
 REACH = 32
 """Attention tells distances apart up to this."""
-TIME_FEATURES = 8
+KERNEL = 7
 
 
-class TransformerConfig(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class TransformerConfig(NetworkConfig):
     kind: Literal["transformer"] = "transformer"
-    width: int = Field(ge=1)
-    depth: int = Field(ge=1)
     heads: int = Field(ge=1)
-    dropout: float = Field(ge=0, lt=1)
-    head: Literal["plain", "logistic"]
-    uses_time: bool
+    neighbours: int = Field(2, ge=0, description="An embedding includes the tokens up to this far on either side.")
+    anchored: bool = Field(True, description="Whether a position knows how far it is from each end.")
+    convolve: bool = Field(False, description="Every block mixes nearby positions, and only every fourth attends.")
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
@@ -39,55 +32,38 @@ class TransformerConfig(BaseModel):
 
 
 class Transformer(Network):
-    """Real tokens are packed into one [tokens, width] matrix, so padding costs nothing outside attention."""
+    """Real tokens are packed into one [tokens, width] matrix, so padding costs little."""
 
     def __init__(self, config: TransformerConfig, shape: Shape) -> None:
-        super().__init__()
-        self.config, self.shape = config, shape
-        width = config.width
-        self.window = nn.Embedding((2 * NEIGHBOURS + 1) * (shape.states + 1), width)
-        self.from_start = nn.Embedding(shape.length, width)
-        self.from_end = nn.Embedding(shape.length, width)
-        self.label = nn.Embedding(shape.labels + 1, width) if shape.labels else None
-        self.time = (
-            nn.Sequential(nn.Linear(4 * TIME_FEATURES, width), nn.GELU(), nn.Linear(width, width))
-            if config.uses_time
-            else None
-        )
-        self.blocks = nn.ModuleList(Block(config) for _ in range(config.depth))
+        super().__init__(config, shape, width := config.width)
+        self.neighbours, self.anchored = config.neighbours, config.anchored
+        self.window = _embedding((2 * config.neighbours + 1) * (shape.states + 1), width)
+        if config.anchored:
+            self.from_start, self.from_end = _embedding(shape.length, width), _embedding(shape.length, width)
+        attending = range(config.depth - 2, 0, -4) if config.convolve else range(config.depth)
+        self.blocks = nn.ModuleList(Block(config, index in attending) for index in range(config.depth))
         self.norm = nn.LayerNorm(width)
-        self.output = nn.Linear(width, 2 if config.head == "logistic" else shape.symbols)
-        for module in self.modules():
-            if isinstance(module, nn.Embedding):
-                nn.init.normal_(module.weight, std=0.2)
-        nn.init.zeros_(self.output.weight)
-        nn.init.zeros_(self.output.bias)
+        self.output = zeroed(nn.Linear(width, self.outputs))
 
-    def logits_at(self, xt: Tensor, t: Tensor, row: Tensor, position: Tensor, label: Tensor | None = None) -> Tensor:
-        real = xt >= 0
-        layout = Layout(real)
-        hidden = self._embed(xt, t, label, layout)
+    def outputs_at(self, xt: Tensor, condition: Tensor | None, row: Tensor, position: Tensor) -> Tensor:
+        layout = Layout(xt >= 0)
+        hidden = self._embed(xt, layout)
+        if condition is not None:
+            hidden = hidden + condition[layout.row]
         wanted = (layout.lengths.cumsum(0) - layout.lengths)[row] + position
         for block in self.blocks:
             hidden = block(hidden, layout, wanted if block is self.blocks[-1] else None)
-        output = self.output(self.norm(hidden))
-        return (
-            logistic_head(output, xt[row, position], self.shape.symbols) if self.config.head == "logistic" else output
-        )
+        with full_precision(hidden):
+            return self.output(self.norm(hidden))
 
-    def _embed(self, xt: Tensor, t: Tensor, label: Tensor | None, layout: "Layout") -> Tensor:
-        row, position, span = layout.row, layout.position, 2 * NEIGHBOURS + 1
+    def _embed(self, xt: Tensor, layout: "Layout") -> Tensor:
+        row, position, span = layout.row, layout.position, 2 * self.neighbours + 1
         # Entry 0 of each offset's table stands for "past the end".
-        windows = F.pad((xt + 1).clamp(min=0), (NEIGHBOURS, NEIGHBOURS)).unfold(1, span, 1)[row, position]
+        windows = F.pad((xt + 1).clamp(min=0), (self.neighbours,) * 2).unfold(1, span, 1)[row, position]
         offsets = torch.arange(span, device=xt.device) * (self.shape.states + 1)
         hidden = F.embedding_bag(windows + offsets, self.window.weight, mode="sum")
-        hidden = hidden + self.from_start(position) + self.from_end(layout.lengths[row] - 1 - position)
-        if self.label is not None:
-            hidden = hidden + self.label(torch.full_like(t, self.shape.labels) if label is None else label)[row]
-        if self.time is not None:
-            clocks = torch.stack([t / self.shape.timesteps, t.log() / 8], -1)
-            angles = (clocks[..., None] * 1.6 ** torch.arange(TIME_FEATURES, device=t.device)).flatten(1)
-            hidden = hidden + self.time(torch.cat([angles.sin(), angles.cos()], -1))[row]
+        if self.anchored:
+            hidden = hidden + self.from_start(position) + self.from_end(layout.lengths[row] - 1 - position)
         return hidden
 
 
@@ -115,32 +91,54 @@ class Layout:
 
 
 class Block(nn.Module):
-    def __init__(self, config: TransformerConfig) -> None:
+    def __init__(self, config: TransformerConfig, attends: bool) -> None:
         super().__init__()
-        width, self.heads, inner = config.width, config.heads, 8 * config.width // 3
-        self.attention_norm = nn.LayerNorm(width)
-        self.qkv = nn.Linear(width, 3 * width, bias=False)
-        self.attention_out = nn.Linear(width, width, bias=False)
-        # Heads start out looking from near to far.
-        slopes = 0.25 ** torch.arange(config.heads)
-        self.distance_bias = nn.Parameter(-slopes[:, None] * torch.arange(-REACH, REACH + 1).abs())
+        width, inner = config.width, 2 * config.width if config.convolve else 8 * config.width // 3
+        self.heads, self.attends = config.heads, attends
+        if attends:
+            self.attention_norm = nn.LayerNorm(width)
+            self.qkv = nn.Linear(width, 3 * width, bias=False)
+            self.attention_out = zeroed(nn.Linear(width, width, bias=False))
+            # Heads start out looking from near to far.
+            slopes = 0.25 ** (torch.arange(config.heads) * 4 / config.heads)
+            self.distance_bias = nn.Parameter(-slopes[:, None] * torch.arange(-REACH, REACH + 1).abs())
         self.mlp_norm = nn.LayerNorm(width)
+        self.taps = nn.Parameter(torch.randn(width, 1, 1, KERNEL) / KERNEL**0.5) if config.convolve else None
         self.mlp_in = nn.Linear(width, 2 * inner, bias=False)
-        self.mlp_out = nn.Linear(inner, width, bias=False)
+        self.mlp_out = zeroed(nn.Linear(inner, width, bias=False))
         self.dropout = nn.Dropout(config.dropout)
-        nn.init.zeros_(self.attention_out.weight)
-        nn.init.zeros_(self.mlp_out.weight)
 
     def forward(self, hidden: Tensor, layout: Layout, keep: Tensor | None) -> Tensor:
         """The next hidden state; with `keep`, just for those tokens."""
-        q, k, v = layout.unpack(self.qkv(self.attention_norm(hidden))).unflatten(-1, (3, self.heads, -1)).unbind(2)
+        if self.attends:
+            hidden = hidden + self.dropout(self.attention_out(self._attend(hidden, layout)))
+        mixed = self.mlp_norm(hidden)
+        if self.taps is not None:
+            with full_precision(mixed):  # which for this one layer is also the faster
+                mixed = mixed + layout.pack(_convolve(layout.unpack(mixed), self.taps))
+        if keep is not None:
+            hidden, mixed = hidden.index_select(0, keep), mixed.index_select(0, keep)
+        gate, value = self.mlp_in(mixed).chunk(2, -1)
+        return hidden + self.dropout(self.mlp_out(F.silu(gate) * value))
+
+    def _attend(self, hidden: Tensor, layout: Layout) -> Tensor:
+        qkv = layout.unpack(self.qkv(self.attention_norm(hidden)))
+        q, k, v = qkv.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         bias = self.distance_bias[None, :, layout.distance]
         if layout.padded:
             bias = bias + layout.key_bias
-        attended = F.scaled_dot_product_attention(q.transpose(1, 2), k.transpose(1, 2), v.transpose(1, 2), bias)
-        attended = layout.pack(attended.transpose(1, 2))
-        if keep is not None:
-            hidden, attended = hidden[keep], attended[keep]
-        hidden = hidden + self.dropout(self.attention_out(attended))
-        gate, value = self.mlp_in(self.mlp_norm(hidden)).chunk(2, -1)
-        return hidden + self.dropout(self.mlp_out(F.silu(gate) * value))
+        if torch.is_grad_enabled() and q.is_cpu:  # the CPU's fused kernel cannot train a bias, and falls to float32
+            attended = (q * q.shape[-1] ** -0.5 @ k.mT + bias.to(q.dtype)).softmax(-1) @ v
+        else:
+            attended = F.scaled_dot_product_attention(q, k, v, bias)
+        return layout.pack(attended.transpose(1, 2))
+
+
+def _convolve(grid: Tensor, taps: Tensor) -> Tensor:
+    """Filter each channel of [B, L, channels] along L. Seen as a channels-last image, it needs no copy."""
+    image = grid.mT[:, :, None].contiguous(memory_format=torch.channels_last)
+    return F.conv2d(image, taps, padding=(0, KERNEL // 2), groups=len(taps))[:, :, 0].mT
+
+
+def _embedding(count: int, width: int) -> nn.Embedding:
+    return nn.Embedding.from_pretrained(0.2 * torch.randn(count, width), freeze=False)

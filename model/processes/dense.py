@@ -64,10 +64,15 @@ class DenseProcess(Process):
         return torch.cat([self.spread(group, time) for group, time in groups])[order.argsort()].reshape(*shape, -1)
 
     def change_chance(self, x: Tensor, t: Time) -> Tensor:
-        return self.leaving(x, 0, t).scatter(-1, x[..., None], 0).sum(-1)
+        return self._change_chances[torch.as_tensor(t).cpu(), x.cpu()].to(x.device)
 
     def corrupt(self, x: Tensor, s: Time, t: Time, u: Tensor) -> Tensor:
-        return move_or_stay(self.leaving(x, s, t), x, u)
+        # An image has far fewer distinct levels than pixels, so each distinct row of Q is made once.
+        x, u = torch.broadcast_tensors(x, u)
+        times = self.timesteps + 1
+        cases, which = ((torch.as_tensor(s) * times + t) * self.states + x).unique(return_inverse=True)
+        span, state = cases // self.states, cases % self.states
+        return move_or_stay(self.leaving(state, span // times, span % times), state, u, which)
 
     def move_bound(self, s: Tensor, t: Tensor) -> Tensor:
         return torch.ones(t.shape, dtype=torch.float64)
@@ -122,6 +127,10 @@ class DenseProcess(Process):
             for t in range(1, self.timesteps + 1):
                 torch.mm(table[t - 1], self._step(t), out=table[t])
         return table
+
+    @cached_property
+    def _change_chances(self) -> Tensor:
+        return torch.stack([qbar.clone().fill_diagonal_(0).sum(-1) for qbar in self._qbar])
 
     @cached_property
     def _product(self) -> Callable[[int, int], Tensor]:

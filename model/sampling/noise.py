@@ -20,6 +20,7 @@ class Use(IntEnum):
     START = 4
     RESTART = 5
     FORWARD = 6
+    WITHIN_BIN = 7
 
 
 def sample_keys(seed: int, indices: Ints) -> Keys:

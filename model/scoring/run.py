@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,10 +12,10 @@ from torch import Tensor
 
 from unnoise.model.chain import Chain
 from unnoise.model.lengths import Lengths
-from unnoise.model.run import Floats, Rows, Run, time_grid
+from unnoise.model.run import Floats, Ints, Rows, Run, time_grid
 from unnoise.model.scoring import general, masked
-from unnoise.model.scoring.probe import Estimator, Ledger, Probe, Replicates, Task
-from unnoise.model.scoring.statistics import Estimate, average, average_weights
+from unnoise.model.scoring.probe import Probe, Task
+from unnoise.model.scoring.statistics import Total, average, average_weights
 from unnoise.schemas.results import Delta, Score, Terms
 from unnoise.specs import LikelihoodSpec
 
@@ -26,11 +26,13 @@ GROUP_SIZE = 32
 TASKS_A_TURN = 64
 """Inputs that need few rows or none must not hold up the other runs."""
 
+Finish = Callable[[list[Total]], None]
+
 
 @dataclass
 class _Active:
-    estimator: Estimator
-    finish: Callable[[Replicates], None]
+    estimator: Generator[Probe, Floats, list[Total]]
+    finish: Finish
     probe: Probe | None = None
 
 
@@ -43,7 +45,8 @@ class ScoreRun(Run):
         self._waiting = self._tasks()
         self._active: deque[_Active] = deque()
         self._asked: list[tuple[_Active, int]] = []
-        self._lone_reference: Estimate | None = None
+        self._lone_reference: Total | None = None
+        self._windows, self._windows_done = spec.progress_total, 0
 
     @property
     def scores(self) -> list[Score]:
@@ -55,11 +58,11 @@ class ScoreRun(Run):
 
     @property
     def progress(self) -> int:
-        return len(self._scores)
+        return self._windows_done
 
     @property
     def demand(self) -> int:
-        return (len(self._spec.inputs) - len(self._scores)) * self._spec.draws
+        return (self._windows - self._windows_done) * self._spec.draws
 
     def _offer(self, limit: int) -> Rows | None:
         parts = []
@@ -108,81 +111,84 @@ class ScoreRun(Run):
             else:
                 alone.append(index)
         if reference and alone:
-            yield self._task([reference], positions(reference), self._keep_reference)
+            yield self._task([reference], positions(reference), 0, self._keep_reference)
             while self._lone_reference is None:
                 yield None
         for index in alone:
             tokens = self._spec.inputs[index].tokens
-            yield self._task([tokens], positions(tokens), partial(self._record, [index], positions(tokens)))
+            yield self._task([tokens], positions(tokens), 1, partial(self._record, [index], positions(tokens)))
         for scored, indices in groups.items():
             assert reference
             for start in range(0, len(indices), GROUP_SIZE):
                 some = indices[start : start + GROUP_SIZE]
                 members = [reference, *(self._spec.inputs[index].tokens for index in some)]
-                yield self._task(members, scored, partial(self._record, some, scored))
+                yield self._task(members, scored, len(some), partial(self._record, some, scored))
 
-    def _task(self, members: list[list[int]], scored: Sequence[int], finish: Callable[[Replicates], None]) -> _Active:
-        chain, spec, tokens = self._chain, self._spec, np.array(members)
+    def _task(self, members: list[list[int]], scored: Sequence[int], inputs: int, finish: Finish) -> _Active:
+        return _Active(self._by_window(np.array(members), np.array(scored, np.int64), inputs), finish)
+
+    def _by_window(self, tokens: Ints, scored: Ints, inputs: int) -> Generator[Probe, Floats, list[Total]]:
+        """Each member's total. Only a text has more than one window."""
+        chain, spec = self._chain, self._spec
         key = int.from_bytes(hashlib.blake2b(tokens[0].astype("<i4").tobytes(), digest_size=16).digest())
         rng = np.random.Generator(np.random.PCG64([spec.seed, key]))
-        task = Task(chain.process, chain.uses_time, self._grid, spec.draws, tokens, np.array(scored, np.int64), rng)
-        return _Active((self._method if scored else _nothing_to_score)(task), finish)
+        summarise = average_weights if spec.method == "importance" else average
+        totals = [Total() for _ in tokens]
+        for start in range(0, tokens.shape[1], spec.window):
+            inside = scored[slice(*np.searchsorted(scored, [start, start + spec.window]))] - start
+            if len(inside):
+                window = tokens[:, start : start + spec.window]
+                task = Task(chain.process, chain.uses_time, self._grid, spec.draws, window, inside, rng)
+                replicates = yield from self._method(task)
+                for member, total in enumerate(totals):
+                    total.windows.append(summarise(replicates.costs[member], replicates.exact))
+                    for name, costs in replicates.terms.items():
+                        total.terms[name] += float(costs[member])
+            self._windows_done += inputs
+        return totals
 
-    def _keep_reference(self, replicates: Replicates) -> None:
-        self._lone_reference = self._estimate(replicates, 0)
+    def _keep_reference(self, totals: list[Total]) -> None:
+        self._lone_reference = totals[0]
 
-    def _record(self, indices: list[int], scored: Sequence[int], replicates: Replicates) -> None:
-        paired = len(replicates.costs) > len(indices)
-        reference = self._estimate(replicates, 0) if paired else self._lone_reference
-        for member, index in enumerate(indices, int(paired)):
-            item, estimate = self._spec.inputs[index], self._estimate(replicates, member)
-            length = self._length_term(item.tokens)
-            delta = None
+    def _record(self, indices: list[int], scored: Sequence[int], totals: list[Total]) -> None:
+        paired = len(totals) > len(indices)
+        reference = totals[0] if paired else self._lone_reference
+        for index, total in zip(indices, totals[paired:], strict=True):
+            item = self._spec.inputs[index]
+            length, delta = self._length_term(item.tokens), None
             if reference:
-                change = length - self._length_term(self._spec.reference or []) + estimate.nll - reference.nll
-                delta = Delta(nll=change, stderr=estimate.stderr_of_difference(reference, paired))
+                change = length - self._length_term(self._spec.reference or []) + total.nll - reference.nll
+                delta = Delta(nll=change, stderr=total.stderr_of_difference(reference, paired))
+            terms = {name: total.terms[name] for name in Terms.model_fields} | {"length": length}
             self._scores[index] = Score(
-                nll=length + estimate.nll,
-                stderr=estimate.stderr,
-                bits_per_token=(length + estimate.nll) / (max(len(scored), 1) * math.log(2)),
+                nll=length + total.nll,
+                stderr=total.stderr,
+                bits_per_token=(length + total.nll) / (max(len(scored), 1) * math.log(2)),
                 bound=self._spec.method != "ordered",
-                terms=_terms(replicates, member, length) if self._spec.method == "elbo" else None,
-                per_token=_placed(estimate.per_position, scored, len(item.tokens)) if self._spec.per_token else None,
+                terms=Terms(**terms) if self._spec.method == "elbo" else None,
+                per_token=_placed(total, scored, len(item.tokens)) if self._spec.per_token else None,
                 delta=delta,
-                warnings=item.warnings + _warnings(estimate, reference, self._spec.draws),
+                warnings=item.warnings + _warnings(total, reference, self._spec.draws),
             )
-
-    def _estimate(self, replicates: Replicates, member: int) -> Estimate:
-        summarise = average_weights if self._spec.method == "importance" else average
-        return summarise(replicates.costs[member], replicates.exact)
 
     def _length_term(self, tokens: list[int]) -> float:
         return self._lengths.nll(len(tokens), self._spec.label) if self._spec.only is None else 0.0
 
 
-def _nothing_to_score(task: Task) -> Estimator:
-    yield from ()
-    return Ledger(task, replicates=1).close(exact=True)
-
-
-def _terms(replicates: Replicates, member: int, length: float) -> Terms:
-    return Terms(length=length, **{name: float(values[member]) for name, values in replicates.terms.items()})
-
-
-def _placed(values: Floats, scored: Sequence[int], length: int) -> list[float]:
+def _placed(total: Total, scored: Sequence[int], length: int) -> list[float]:
     placed = np.zeros(length)
-    placed[list(scored)] = values
+    placed[list(scored)] = np.concatenate([[], *(window.per_position for window in total.windows)])
     return placed.tolist()
 
 
-def _warnings(estimate: Estimate, reference: Estimate | None, paths: int) -> list[str]:
+def _warnings(total: Total, reference: Total | None, paths: int) -> list[str]:
     warnings = []
-    for whose, each in (("", estimate), ("reference: ", reference)):
-        if each and each.effective_paths and each.effective_paths < min(10, (paths + 2) / 3):
+    for whose, each in (("", total), ("reference: ", reference)):
+        if each and each.effective_paths < min(10, (paths + 2) / 3):
             warnings.append(
                 f"{whose}a few paths carry nearly all the weight (effectively {each.effective_paths:.1f} of {paths}), "
                 "so the bound may be loose and stderr too small; raise draws"
             )
-    if math.isinf(estimate.nll):
+    if math.isinf(total.nll):
         warnings.append("the bound is infinite: the chain does not mix, or the denoiser rules this input out")
     return warnings

@@ -1,139 +1,99 @@
-"""From a user's files or lists to encoded splits."""
+"""From a user's files or values to splits for training, validation and test."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from unnoise.codecs import SequenceCodec
-from unnoise.errors import DataError, quote
-from unnoise.model.run import NO_LABEL, PAD
-from unnoise.readers.sequences import read_lines, read_sequences
-from unnoise.schemas.training import TrainOptions
+from unnoise.codecs import AnyCodec
+from unnoise.codecs.columns import cell_text
+from unnoise.errors import DataError, InvalidRequest
+from unnoise.model.training.kinds import ENCODERS
+from unnoise.model.training.split import Split
+from unnoise.readers.arrays import is_array_file, read_array
+from unnoise.readers.kinds import kind_of_file, kind_of_values
+from unnoise.readers.sequences import open_lines
+from unnoise.schemas.fields import listed
+from unnoise.schemas.training import ONLY_FOR, TrainOptions
 
-LONGEST = 4096
-"""Attention's memory grows with the square of this."""
-VALIDATION_SHARE = 0.1
 VALIDATION_MOST = 1000
-
-
-@dataclass(frozen=True)
-class Split:
-    """Items of varying length, stored end to end."""
-
-    flat: Tensor
-    starts: Tensor
-    lengths: Tensor
-    label: Tensor
-
-    def __len__(self) -> int:
-        return len(self.starts)
-
-    def __getitem__(self, indices: Tensor | slice) -> "Split":
-        return Split(self.flat, self.starts[indices], self.lengths[indices], self.label[indices])
-
-    def padded(self) -> Tensor:
-        positions = torch.arange(int(self.lengths.max()))
-        real = positions < self.lengths[:, None]
-        return self.flat[(self.starts[:, None] + positions) * real].long().where(real, PAD)
+MOST_LABELS = 10_000
 
 
 @dataclass(frozen=True)
 class Data:
-    codec: SequenceCodec
+    codec: AnyCodec
     labels: list[str]
     train: Split
     valid: Split
     test: Split | None
-    notes: list[str]
+    aligned: bool
+    report: list[str]
 
 
-def prepare(data: Any, options: TrainOptions, generator: torch.Generator) -> Data:
-    notes: list[str] = []
-    sources = {"data": data, "valid": options.valid, "test": options.test}
-    values = {
-        name: _values(name, source, options.kind, notes)
-        for name, source in sources.items()
-        if source is not None or name == "data"
-    }
-    codec = SequenceCodec.fit([value for split in values.values() for value in split])
-    if codec.symbols < 2:
-        raise DataError(f"the data has only one symbol, {codec.alphabet!r}; a model needs two or more")
-    if options.valid_labels is not None and (options.valid is None or options.labels is None):
-        raise DataError("valid_labels needs both valid and labels")
+def prepare(data: Any, options: TrainOptions) -> Data:
+    given = {"data": data, "valid": options.valid, "test": options.test}
+    sources = {name: _source(name, source) for name, source in given.items() if source is not None or name == "data"}
+    guess = kind_of_file if isinstance(sources["data"], Path) else kind_of_values
+    kind = options.kind or ("sequence" if options.column else guess(sources["data"]))
+    for name, kinds in ONLY_FOR.items():
+        if kind not in kinds and (value := getattr(options, name)) is not None and not _is_empty_list(value):
+            raise InvalidRequest(f"--{name} does not apply to data of kind {kind}; --kind chooses another")
+    encoded = ENCODERS[kind](sources, options)
 
-    named = {"data": options.labels, "valid": options.valid_labels}
-    tags = {name: _labels(source, len(values[name])) for name, source in named.items() if source is not None}
-    labels = sorted(set(tags.get("data", ())))
-    if unknown := set(tags.get("valid", ())) - set(labels):
-        raise DataError(f"the validation label {quote(min(unknown))} is not among the training labels")
-    splits = {name: _encode(split, tags.get(name), codec, labels) for name, split in values.items()}
-
-    train, valid = splits["data"], splits.get("valid")
+    train, valid, labels = encoded.splits["data"], encoded.splits.get("valid"), list[str]()
+    if options.labels is not None:
+        labels, label = _labels(encoded.tags or _tags(options.labels), len(train))
+        train = replace(train, label=label)
     if valid is None:
-        if len(train) < 2:
-            raise DataError("the data has one item; training needs two or more, so that one can be held out")
-        order = torch.randperm(len(train), generator=generator)
-        held = max(1, min(round(VALIDATION_SHARE * len(train)), VALIDATION_MOST))
-        train, valid = train[order[held:]], train[order[:held]]
-    return Data(codec, labels, train, valid, splits.get("test"), notes)
+        train, valid = _hold_out(train, options.seed)
+    counts = f"{len(train):,} items to train on and {len(valid):,} to validate"
+    if labels:
+        counts += f", with {len(labels)} labels"
+    report = [*encoded.notes, f"Kind {kind}: {counts}; {encoded.summary}"]
+    return Data(encoded.codec, labels, train, valid, encoded.splits.get("test"), encoded.aligned, report)
 
 
-def _values(name: str, source: Any, kind: str | None, notes: list[str]) -> list[str]:
+def _is_empty_list(value: Any) -> bool:
+    return isinstance(value, list) and not value
+
+
+def _source(name: str, source: Any) -> Any:
     if isinstance(source, str | os.PathLike):
-        found = read_sequences(Path(source))
-        values, place = found.values, found.place
-        notes += found.notes
-        if kind is None and found.ids is None:
-            _check_one_word_a_line(values, place)
-    else:
-        values, place = _listed(name, source), f"{name}[{{}}]".format
-    for index, value in enumerate(values):
-        if not isinstance(value, str) or not value:
-            raise DataError(f"{place(index)}: {quote(value)} is not a string of one or more symbols")
-        if len(value) > LONGEST:
-            raise DataError(f"{place(index)}: has {len(value)} symbols; an item may have at most {LONGEST}")
-    return values
-
-
-def _check_one_word_a_line(values: list[str], place: Any) -> None:
-    """Running text and tables would train without complaint, into a model of the wrong thing."""
-    several = [
-        index for index, value in enumerate(values) if len(value.replace(",", " ").replace(";", " ").split()) > 1
-    ]
-    if len(several) > len(values) / 2:
-        raise DataError(
-            f"{place(several[0])}: most lines have several words or cells, as text or a table does; "
-            "to model each line as one item, pass --kind sequence"
-        )
-
-
-def _listed(name: str, source: Any) -> list[Any]:
-    if not hasattr(source, "__iter__") or hasattr(source, "columns") or isinstance(source, bytes | dict):
-        raise DataError(f"{name} must be a path or a list of strings, not a {type(source).__name__}")
-    if not (values := source.tolist() if hasattr(source, "tolist") else list(source)):
+        return Path(source)
+    if not hasattr(source, "__iter__") or isinstance(source, bytes | dict) or getattr(source, "ndim", 1) == 0:
+        raise DataError(f"{name} must be a path, a list, an array or a DataFrame, not a {type(source).__name__}")
+    is_array = getattr(source, "ndim", 0) > 1 and not hasattr(source, "columns")
+    if not len(values := np.asarray(source) if is_array else list(listed(source))):
         raise DataError(f"{name} is empty")
     return values
 
 
-def _labels(source: Any, count: int) -> list[str]:
-    is_file = isinstance(source, str | os.PathLike)
-    labels = read_lines(Path(source)) if is_file else [str(label) for label in _listed("labels", source)]
-    if len(labels) != count:
-        raise DataError(f"{source if is_file else 'labels'}: has {len(labels)} labels for {count} items; give one each")
-    return labels
+def _tags(source: Any) -> list[str]:
+    if isinstance(source := _source("labels", source), Path):
+        if not is_array_file(source):
+            return [text for _, text in open_lines(source)[0]]
+        source = read_array(source)
+    return [cell_text(tag) for tag in (source.ravel().tolist() if isinstance(source, np.ndarray) else source)]
 
 
-def _encode(values: list[str], tags: list[str] | None, codec: SequenceCodec, labels: list[str]) -> Split:
-    def code_points(text: str) -> Any:
-        return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+def _labels(tags: list[str], count: int) -> tuple[list[str], Any]:
+    """The classes, and each item's; an empty tag is no label."""
+    if len(tags) != count:
+        raise DataError(f"there are {len(tags):,} labels for {count:,} items; give one each, in order, with no header")
+    labels = sorted(set(tags) - {""}, key=lambda tag: (int(tag[:18]) if tag.isdecimal() else -1, tag))
+    if not 0 < len(labels) <= MOST_LABELS:
+        raise DataError(f"there are {len(labels):,} different labels; a model takes 1 to {MOST_LABELS:,}")
+    index = {label: number for number, label in enumerate(["", *labels], -1)}
+    return labels, np.array([index[tag] for tag in tags], np.int16)
 
-    flat = np.searchsorted(code_points(codec.alphabet), code_points("".join(values))).astype(np.int32)
-    lengths = torch.tensor([len(value) for value in values])
-    index = {label: number for number, label in enumerate(labels)}
-    label = torch.tensor([index[tag] for tag in tags]) if tags else torch.full_like(lengths, NO_LABEL)
-    return Split(torch.from_numpy(flat), lengths.cumsum(0) - lengths, lengths, label)
+
+def _hold_out(split: Split, seed: int) -> tuple[Split, Split]:
+    if len(split) < 2:
+        raise DataError("the data has one item; training needs two or more, so that one can be held out")
+    count = min(max(1, len(split) // 10, min(len(split) // 4, 25)), VALIDATION_MOST)
+    held = np.zeros(len(split), bool)
+    held[np.random.default_rng(seed).choice(len(split), count, replace=False)] = True
+    return split[~held], split[held]

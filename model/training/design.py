@@ -1,80 +1,144 @@
-"""Choosing the process and the network, from the options and the data."""
+"""Choosing the network and how to train it, from the data and the time allowed. An option overrides each choice."""
 
 import math
-import os
-from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
-from torch import Tensor
+from pydantic import BaseModel, TypeAdapter
 
 from unnoise.errors import InvalidRequest
-from unnoise.model.denoisers.transformer import TransformerConfig
-from unnoise.model.processes import Process, make_process
-from unnoise.model.run import PAD
+from unnoise.model.denoisers import DenoiserConfig
+from unnoise.model.processes import Process
+from unnoise.model.training.corruption import has_many_levels
 from unnoise.model.training.data import Data
-from unnoise.readers.symbol_tables import read_symbol_table
 from unnoise.schemas.training import TrainOptions
 
-MOST_PRIOR_BITS = 0.01
-"""A chain whose prior term is above this, for each token, does not mix."""
+DEFAULT_MINUTES = 5.0
+UPDATES_A_MINUTE = 400
+"""About what one CPU core manages, for sizing a network under `updates`."""
+CORES_IN_A_GPU = 200
+LOSS_LOGITS = 2**15
+"""For each row, the loss looks at about this many logits at most, where a term needs all of a position's."""
 
 
-def choose_process(data: Data, options: TrainOptions) -> Process:
-    def table(source: Any, square: bool) -> Any:
-        is_file = isinstance(source, str | os.PathLike)
-        return read_symbol_table(Path(source), data.codec.alphabet, square) if is_file else source
+class Design(BaseModel):
+    """Kept in the training state, so that a resumed run goes on as it began."""
 
-    own = options.model_dump(include={"band", "k"})
-    own |= {"matrix": table(options.matrix, square=True), "embeddings": table(options.embeddings, square=False)}
-    name = options.process or ("absorbing" if options.matrix is None else "matrix")
-    if name == "neighbours" and options.embeddings is None:
-        own["embeddings"] = context_embeddings(data)
-    counts = data.train.flat.bincount(minlength=data.codec.symbols).double() + 1
-
-    def build(schedule: str | None, **ends: float | None) -> Process:
-        return make_process(name, data.codec.symbols, options.timesteps, schedule, **own, **ends)
-
-    if options.schedule == "mutual_information":
-        own["counts"] = counts
-    process = build(options.schedule, start=options.start, stop=options.stop)
-    if options.schedule is None and process.schedule.name == "mutual_information":
-        own["counts"] = counts
-        process = build("mutual_information")
-
-    bits = float(process.prior_term @ counts / counts.sum()) / math.log(2)
-    if bits > MOST_PRIOR_BITS:
-        without = ", without --start and --stop," if options.start or options.stop else ""
-        raise InvalidRequest(
-            f"the {name} chain does not mix in {options.timesteps} steps of this {process.schedule.name} schedule: "
-            f"its prior term is {bits:.3g} bits a token, over the {MOST_PRIOR_BITS} allowed; "
-            f"--schedule {process.default_schedule}{without} does mix"
-        )
-    return process
+    denoiser: DenoiserConfig
+    batch_size: int
+    learning_rate: float
+    weight_decay: float
+    muon: bool
+    hybrid: float
+    damping: float
+    position_share: float
+    precision: Literal["float32", "bfloat16"]
+    check_batches: int
 
 
-def context_embeddings(data: Data) -> Tensor:
-    """Symbols are alike if they keep the same company: pointwise mutual information with the symbols either side."""
-    symbols = data.codec.symbols
-    tokens = data.train[: max(1, 2**22 // data.codec.length)].padded()
-    tokens = torch.nn.functional.pad(tokens.where(tokens != PAD, symbols), (1, 1), value=symbols)
-    pairs = (tokens[:, :-1] * (symbols + 1) + tokens[:, 1:]).flatten().bincount(minlength=(symbols + 1) ** 2)
-    follows = pairs.reshape(symbols + 1, -1).double()
-    company = torch.cat([follows[:symbols], follows.T[:symbols]], 1) + 0.5
-    expected = company.sum(1, keepdim=True) * company.sum(0) / company.sum()
-    # The constant column keeps a symbol that has no preferences from having no direction.
-    return torch.nn.functional.pad((company / expected).log(), (0, 1), value=1e-3)
+def choose_design(data: Data, process: Process, options: TrainOptions, device: torch.device, members: int) -> Design:
+    kind = options.denoiser or _usual_denoiser(data)
+    if kind == "unet" and data.codec.kind != "image":
+        raise InvalidRequest(f"the unet denoiser is for images, and this data is of kind {data.codec.kind}")
+    # In minutes of one CPU core.
+    effort = options.updates / UPDATES_A_MINUTE if options.updates else (options.minutes or DEFAULT_MINUTES) * members
+    effort *= CORES_IN_A_GPU if device.type == "cuda" and not options.updates else 1
+    network, training = {"transformer": _transformer, "mlp": _mlp, "unet": _unet}[kind](data, options, effort)
+    network |= {
+        "kind": kind,
+        "head": "logistic" if has_many_levels(data) else "plain",
+        "uses_time": not process.masks,  # the masks themselves say how far along the chain is
+    }
+    training |= {
+        "hybrid": process.hybrid,
+        "damping": 0.3 * process.masks,
+        "position_share": 1.0 if process.masks else min(1, max(1 / 8, LOSS_LOGITS / process.states / data.codec.length)),
+        "precision": "bfloat16" if training.pop("mixed") and _has_bfloat16(device) else "float32",
+    }
+    if options.damping and not process.masks:
+        raise InvalidRequest(f"--damping is for the absorbing process, not {process.name}")
+    chosen = {name: value for name, value in options if value is not None and not isinstance(value, list)}
+    chosen = {name: chosen[name] for name in chosen.keys() & {*network, *training} - {"kind"} if chosen[name] != "auto"}
+    network |= {name: chosen.pop(name) for name in chosen.keys() & network.keys()}
+    return Design(denoiser=TypeAdapter(DenoiserConfig).validate_python(network), **training | chosen)
 
 
-def choose_denoiser(data: Data, process: Process, options: TrainOptions) -> TransformerConfig:
-    small = int(data.train.lengths.sum()) < 50_000
-    width = options.width or (64 if small else 96)
-    return TransformerConfig(
-        width=width,
-        depth=options.depth or (3 if small else 4),
-        heads=width // 64 if width >= 256 and width % 64 == 0 else 4,
-        dropout=0.1 if options.dropout is None else options.dropout,
-        head=options.head,
-        # The masks themselves say how far along the chain is.
-        uses_time=not process.masks,
-    )
+def _usual_denoiser(data: Data) -> str:
+    if data.codec.kind == "table" or data.aligned:
+        return "mlp"
+    return "unet" if data.codec.kind == "image" else "transformer"
+
+
+Choices = tuple[dict[str, Any], dict[str, Any]]
+
+
+def _transformer(data: Data, options: TrainOptions, effort: float) -> Choices:
+    tokens, is_long = data.train.tokens, data.train.mean_length > 48
+    # Passes over the data that the time allows; more than a few dozen call for dropout.
+    passes = effort * 600_000 / tokens
+    if is_long:
+        size = _tier(min(effort, tokens / 5000), 2, 20, 300, 3000)
+        width, depth = (96, 128, 128, 256, 512)[size], (4, 6, 10, 12, 14)[size]
+    else:
+        size = _tier(min(effort, tokens / 5000), 4, 200, 2000)
+        width, depth = (64, 96, 192, 384)[size], (3, 4, 6, 8)[size]
+    width = options.width or width
+    network = {
+        "width": width,
+        "depth": depth,
+        "heads": width // 64 if width % 64 == 0 and (is_long or width >= 256) else 2 if is_long else 4,
+        "dropout": 0.1 if passes > 80 else 0.0,
+        "neighbours": 2 if data.codec.symbols <= 1024 else 0,
+        "anchored": data.codec.kind != "text",
+        "convolve": is_long,
+    }
+    batch_tokens = (1536, 2048, 4096, 16_384, 32_768)[size] if is_long else (1536, 1536, 8192, 32_768)[size]
+    return network, {
+        "batch_size": max(4, min(round(batch_tokens / data.train.mean_length), batch_tokens // 6)),
+        "learning_rate": 0.004 if width <= 128 else 0.002,
+        "weight_decay": 0.1,
+        "muon": True,
+        "mixed": is_long or width > 96,
+        "check_batches": 32,
+    }
+
+
+def _mlp(data: Data, options: TrainOptions, effort: float) -> Choices:
+    rows = len(data.train) if data.train.weight is None else float(data.train.weight.sum())
+    size = _tier(min(effort, rows / 5000), 20, 200)
+    batch_size = (256, 512, 2048)[size] if data.codec.length <= 200 else 128
+    network = {"width": (256, 512, 1024)[size], "depth": (2, 3, 4)[size], "dropout": 0.1}
+    return network, {
+        "batch_size": batch_size,
+        "learning_rate": 0.002,
+        # Weights are forgotten over a fixed number of passes, so a small table is held back the more.
+        "weight_decay": min(10.0, 10 * batch_size / rows),
+        "muon": False,
+        "mixed": True,
+        "check_batches": 32,
+    }
+
+
+def _unet(data: Data, options: TrainOptions, effort: float) -> Choices:
+    size = _tier(min(effort * 784 / data.codec.length, len(data.train) / 100), 2, 100, 1000)
+    network = {"width": (16, 32, 48, 96)[size], "depth": (1, 1, 2, 2)[size]}
+    network["dropout"] = 0.1 if effort * 1e7 / data.train.tokens > 50 else 0.0  # type: ignore[assignment]
+    return network, {
+        "batch_size": max(4, min(128, math.ceil((12_500, 25_000, 50_000, 100_000)[size] / data.codec.length))),
+        "learning_rate": 0.003,
+        "weight_decay": 0.05,
+        "muon": True,
+        "mixed": True,
+        "check_batches": 16,
+    }
+
+
+def _tier(value: float, *thresholds: float) -> int:
+    return sum(value >= threshold for threshold in thresholds)
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """In hardware: emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu._is_avx512_bf16_supported())

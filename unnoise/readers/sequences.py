@@ -1,69 +1,45 @@
-"""Files of one item a line, and FASTA."""
+"""Files of one item a line, FASTA, and alignments."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain, compress
 from pathlib import Path
 
-from unnoise.errors import DataError, InvalidRequest
-from unnoise.files import read_text
+from unnoise.errors import DataError
+from unnoise.files import format_of, text_pieces
 
-FASTA_SUFFIXES = {".fasta", ".fa", ".faa", ".fna", ".fas"}
+ALIGNMENT_FORMATS = {".a2m", ".a3m", ".afa"}
+FASTA_FORMATS = {".fasta", ".fa", ".faa", ".fna", ".fas", *ALIGNMENT_FORMATS}
+
+Line = tuple[int, str]
+"""A line's number, from 1, and its text."""
 
 
 @dataclass
-class Sequences:
-    path: Path
+class Fasta:
+    ids: list[str] = field(default_factory=list)
     values: list[str] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
-    """Where each value begins, counted from 1."""
-    ids: list[str] | None = None
-    """The headers, if the file is FASTA."""
+    aligned: bool = False
     notes: list[str] = field(default_factory=list)
 
-    def place(self, index: int) -> str:
-        return f"{self.path}, line {self.lines[index]}"
 
-    def faults(self, error: InvalidRequest) -> dict[int, str]:
-        """What a refused request, whose inputs were these values, says of each bad one."""
-        named = ((pointer.removeprefix("/inputs/"), detail) for pointer, detail in error.errors)
-        return {int(index): detail for index, detail in named if index.isdecimal()}
-
-    def locate(self, error: InvalidRequest, advice: str = "") -> InvalidRequest:
-        """That refusal, with the first bad input named by its line."""
-        if not (faults := self.faults(error)):
-            return error
-        more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
-        return DataError(f"{self.place(min(faults))}: {faults[min(faults)]}{more}{advice}")
-
-
-def read_sequences(path: Path) -> Sequences:
-    """FASTA if the name says so or the first line begins with `>`. Empty lines and surrounding spaces do not count."""
-    lines = _numbered_lines(path)
-    named_fasta = FASTA_SUFFIXES.intersection(suffix.lower() for suffix in path.suffixes)
-    if named_fasta or lines[0][1].startswith(">"):
-        return _fasta(path, lines)
-    return Sequences(path, [text for _, text in lines], [number for number, _ in lines])
-
-
-def read_lines(path: Path) -> list[str]:
-    return [text for _, text in _numbered_lines(path)]
-
-
-def _numbered_lines(path: Path) -> list[tuple[int, str]]:
-    lines = [(number, text) for number, line in enumerate(read_text(path).split("\n"), 1) if (text := line.strip())]
-    if not lines:
+def open_lines(path: Path) -> tuple[Iterator[Line], bool]:
+    """A file's lines, without empty ones or surrounding spaces, and whether they are FASTA."""
+    lines = ((number, text) for number, line in enumerate(text_pieces(path), 1) if (text := line.strip()))
+    if (first := next(lines, None)) is None:
         raise DataError(f"{path}: the file is empty")
-    return lines
+    return chain([first], lines), format_of(path) in FASTA_FORMATS or first[1].startswith(">")
 
 
-def _fasta(path: Path, lines: list[tuple[int, str]]) -> Sequences:
-    ids: list[str] = []
-    records: list[list[str]] = []
-    found = Sequences(path, ids=ids)
+def read_fasta(path: Path, lines: Iterable[Line], columns: int | None = None) -> Fasta:
+    """Upper-cased. An alignment keeps the columns where its first record has a residue, unless it has `columns`."""
+    found, records = Fasta(), list[list[str]]()
     for number, text in lines:
         if text.startswith(">"):
-            ids.append(text[1:].strip())
-            records.append([])
+            found.ids.append(text[1:].strip())
             found.lines.append(number)
+            records.append([])
         elif text.startswith((";", "#")):
             continue
         elif not records:
@@ -74,8 +50,30 @@ def _fasta(path: Path, lines: list[tuple[int, str]]) -> Sequences:
         raise DataError(f"{path}: has no FASTA record")
     values = ["".join(parts) for parts in records]
     if "" in values:
-        raise DataError(f"{found.place(values.index(''))}: this record has no sequence")
+        raise DataError(f"{path}, line {found.lines[values.index('')]}: this record has no sequence")
+
+    has_gaps = len(set(map(len, values))) == 1 and any("-" in value or "." in value for value in values)
+    found.aligned = has_gaps or format_of(path) in ALIGNMENT_FORMATS
+    if found.aligned:
+        values = _aligned(path, values, found, columns)
     found.values = [value.upper() for value in values]
     if changed := sum(before != after for before, after in zip(values, found.values, strict=True)):
-        found.notes.append(f"{path}: read lower case as upper case in {changed} of {len(values)} records")
+        found.notes.append(f"{path}: read lower case as upper case in {changed:,} of {len(values):,} records")
     return found
+
+
+def _aligned(path: Path, values: list[str], found: Fasta, columns: int | None) -> list[str]:
+    if len(set(map(len, values))) > 1:  # insertions, in lower case, need not be padded in the other records
+        values = ["".join(symbol for symbol in value if not symbol.islower() and symbol != ".") for value in values]
+        found.notes.append(f"{path}: left out insertions, which are in lower case")
+    for line, value in zip(found.lines, values, strict=True):
+        if len(value) != len(values[0]):
+            raise DataError(f"{path}, line {line}: has {len(value)} columns, but the first record has {len(values[0])}")
+    values = [value.replace(".", "-") for value in values]
+    kept = [symbol != "-" for symbol in values[0]]
+    if not any(kept):
+        raise DataError(f"{path}, line {found.lines[0]}: the first record of an alignment needs a residue")
+    if all(kept) or len(kept) == columns:
+        return values
+    found.notes.append(f"{path}: kept the {sum(kept)} of {len(kept)} columns where the first record has a residue")
+    return ["".join(compress(value, kept)) for value in values]

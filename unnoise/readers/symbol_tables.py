@@ -13,7 +13,7 @@ from unnoise.files import read_text
 Table = NDArray[np.float64]
 
 
-def read_symbol_table(path: Path, alphabet: str, square: bool) -> Table:
+def read_symbol_table(path: Path, alphabet: list[str], square: bool) -> Table:
     """Rows in the order of `alphabet`, from `.npy`, `.json` or delimited text.
 
     Text may name its rows in a first column, and its columns in a header. Named rows, and the named columns of a
@@ -32,7 +32,7 @@ def read_symbol_table(path: Path, alphabet: str, square: bool) -> Table:
         raise DataError(f"{path}: not an array of numbers with rows of equal length") from None
 
 
-def _from_text(path: Path, alphabet: str, square: bool) -> Table:
+def _from_text(path: Path, alphabet: list[str], square: bool) -> Table:
     rows = _cells(path)
     body = [(line, cells) for line, cells in rows if len(cells) > 1]  # a title is a single cell
     if not body:

@@ -24,20 +24,26 @@ def _name_or_index(value: Any) -> int | str:
     raise ValueError(f"must be a string or an integer, not {quote(value)}")
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
+    """A DataFrame as its rows, a stack of images as its arrays, any other array as a list."""
+    if hasattr(value, "columns") and hasattr(value, "notna"):
+        return value.astype(object).where(value.notna(), float("nan")).to_dict("records")
+    if getattr(value, "ndim", 0) > 2:
+        return list(value)
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _string_or_list(items: dict[str, Any]) -> WithJsonSchema:
-    return WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "array", "items": items}]})
+def _any_value(*also: str) -> WithJsonSchema:
+    row = {"type": "object", "additionalProperties": {"type": ["string", "number", *also]}}
+    return WithJsonSchema({"anyOf": [{"type": "string"}, row, {"type": "array", "items": {"type": ["integer", *also]}}]})
 
 
 NUMERIC = BeforeValidator(_not_flag_or_text)
-ARRAY = BeforeValidator(_listed)
+ARRAY = BeforeValidator(listed)
 Name = Annotated[int | str, PlainValidator(_name_or_index, json_schema_input_type=int | str)]
 # Only the model's codec knows what a value may be, so it does the checking.
-WholeValue = Annotated[Any, _string_or_list({"type": "integer"})]
-PartialValue = Annotated[Any, _string_or_list({"type": ["integer", "null"]})]
+WholeValue = Annotated[Any, _any_value()]
+PartialValue = Annotated[Any, _any_value("null")]
 
 
 def pointer(*path: object) -> str:

@@ -34,7 +34,7 @@ class Problem(BaseModel):
 
 class Progress(BaseModel):
     done: int
-    total: int = Field(description="Steps times samples, or the number of inputs.")
+    total: int = Field(description="Steps times samples, or inputs (windows, for long text).")
 
 
 class Usage(BaseModel):

@@ -15,6 +15,7 @@ class HeldOut(BaseModel):
     nll: float = Field(description="Nats an item.")
     stderr: float | None = Field(description="Standard error of that mean, over items.")
     bits_per_token: float
+    baseline_nll: float | None = Field(None, description="What independent symbols at their frequencies score there.")
 
     def summary(self) -> str:
         error = "" if self.stderr is None else f" +/- {self.stderr:.3f}"

@@ -26,10 +26,12 @@ class LikelihoodSpec(Spec):
     per_token: bool
     only: list[int] | Literal["changes"] | None
     reference: list[int] | None
+    window: int
+    """The model's length. A longer input is scored in consecutive windows of it."""
 
     @property
     def progress_total(self) -> int:
-        return len(self.inputs)
+        return sum(-(-len(item.tokens) // self.window) for item in self.inputs)
 
     def scored_positions(self, tokens: list[int]) -> Sequence[int]:
         if self.only == "changes" and self.reference:
@@ -58,7 +60,7 @@ def resolve_likelihood(options: LikelihoodOptions, model: Signature) -> Likeliho
         only = "changes"
 
     def encode(value: object, warnings: list[str]) -> list[int]:
-        tokens = model.codec.encode(value, warnings)
+        tokens = model.codec.encode_scored(value, warnings)
         if isinstance(only, list) and only[-1] >= len(tokens):
             raise InvalidRequest(f"has {len(tokens)} symbols, so it has no position {only[-1]} for `only` to score")
         return tokens
@@ -81,5 +83,6 @@ def resolve_likelihood(options: LikelihoodOptions, model: Signature) -> Likeliho
         per_token=options.per_token,
         only=only,
         reference=reference,
+        window=model.codec.length,
         warnings=[f"reference: {warning}" for warning in warnings],
     )

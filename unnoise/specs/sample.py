@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from unnoise.codecs import HOLE, Codec
+from unnoise.codecs import HOLE, Cell, Codec, TableCodec
 from unnoise.errors import InvalidRequest, blame, quote
 from unnoise.schemas.fields import pointer
 from unnoise.schemas.models import Signature
@@ -22,6 +22,8 @@ class Prompt(BaseModel):
     tokens: list[int]
     shortest: int
     longest: int
+    cells: dict[str, Cell] = {}
+    """A table's given cells, as they were written."""
 
 
 class SampleSpec(Spec):
@@ -53,7 +55,7 @@ def resolve_sample(options: SampleOptions, model: Signature, default_frames: int
     _check_combination(options, model)
     codec = model.codec
     warnings: list[str] = []
-    forbid = _forbidden(options, codec, warnings)
+    forbid = set() if isinstance(codec, TableCodec) else _forbidden(options, codec, warnings)
     allow = _allowed(options, codec, forbid, warnings)
 
     start, first_t, length = None, model.timesteps, options.length
@@ -70,7 +72,9 @@ def resolve_sample(options: SampleOptions, model: Signature, default_frames: int
         raise InvalidRequest.at(pointer("allow", max(allow)), f"a value of length {length} has no such position")
 
     def prompt(value: object) -> Prompt:
-        return _prompt(codec.encode_partial(value, options.hole, warnings), length, allow, codec)
+        made = _prompt(codec.encode_partial(value, options.hole, warnings), length, allow, codec)
+        made.cells = codec.given_cells(value)
+        return made
 
     if options.inputs is None:
         with blame("/given"):
@@ -78,6 +82,8 @@ def resolve_sample(options: SampleOptions, model: Signature, default_frames: int
     else:
         prompts = each_input(options.inputs, prompt)
 
+    if isinstance(codec, TableCodec):
+        allow = _with_column_bans(options, codec, allow, warnings)
     if start and first_t == 0:
         _check_start_may_stand(start, allow, forbid)
     frames = default_frames if options.frames is None else options.frames
@@ -128,13 +134,32 @@ def _allowed(options: SampleOptions, codec: Codec, forbid: set[int], warnings: l
     allow = {}
     for key, symbols in (options.allow or {}).items():
         with blame(pointer("allow", key)):
-            position, tokens = codec.position(key), {codec.token(symbol, warnings) for symbol in symbols}
+            if (position := codec.position(key)) >= codec.length:
+                raise InvalidRequest(f"a sample has no such position; positions run from 0 to {codec.length - 1}")
+            tokens = {codec.token(symbol, warnings, position) for symbol in symbols}
             if position in allow:
                 raise InvalidRequest(f"position {position} is named twice")
             if not tokens - forbid:
                 raise InvalidRequest("leaves no symbol for this position; allow at least one that is not forbidden")
         allow[position] = sorted(tokens)
     return allow
+
+
+def _with_column_bans(
+    options: SampleOptions, codec: TableCodec, allow: dict[int, list[int]], warnings: list[str]
+) -> dict[int, list[int]]:
+    """A forbidden cell has another token in each column. So has "", with which no hole is ever filled."""
+    forbidden, rules = options.forbid or [], {}
+    for cell in forbidden:
+        if not any(codec.banned(position, [cell]) for position in range(codec.length)):
+            warnings.append(f"forbid: no column has a symbol of its own for {quote(cell)}, so this bans nothing")
+    filling = options.given is not None or options.inputs is not None
+    for position, column in enumerate(codec.columns):
+        if banned := codec.banned(position, [*forbidden, ""] if filling else forbidden):
+            rules[position] = [token for token in allow.get(position, range(column.size)) if token not in banned]
+            if not rules[position]:
+                raise InvalidRequest.at("/forbid" if forbidden else "/allow", f"leaves column {column.name!r} no value")
+    return allow | rules
 
 
 def _prompt(tokens: list[int], length: int | None, allow: dict[int, list[int]], codec: Codec) -> Prompt:

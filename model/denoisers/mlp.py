@@ -1,0 +1,106 @@
+"""A residual MLP, for rows whose positions each have a meaning of their own: tables and alignments."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from unnoise.model.denoisers.base import Network, NetworkConfig, Shape, full_precision, zeroed
+
+MOST_LINKED_SYMBOLS = 1024
+"""With more symbols than this in all, the table of direct links would outweigh the rest of the network."""
+LINK_GAIN = 8.0
+PRIOR_ROWS = 100
+
+
+class MlpConfig(NetworkConfig):
+    kind: Literal["mlp"] = "mlp"
+
+    def build(self, shape: Shape) -> Network:
+        return Mlp(self, shape)
+
+
+class Mlp(Network):
+    """Beside the hidden layers, columns that clearly depend on each other are linked directly.
+
+    Those few weights learn the strong, simple rules before the hidden layers have time to overfit a small table.
+    """
+
+    counts: Tensor
+    first_input: Tensor
+    output_of: Tensor
+    linked: Tensor
+
+    def __init__(self, config: MlpConfig, shape: Shape) -> None:
+        super().__init__(config, shape, width := config.width)
+        counts = torch.tensor(shape.sizes or [shape.symbols] * shape.length)
+        outputs = torch.full_like(counts, self.outputs) if self.is_logistic else counts
+        self.symbols_in_all, inputs = int(counts.sum()), int(counts.sum()) + len(counts)
+        # A column's inputs are its symbols, and one more for any state that can only be noise.
+        self.register_buffer("counts", counts, persistent=False)
+        self.register_buffer("first_input", (counts + 1).cumsum(0) - counts - 1, persistent=False)
+        own = torch.arange(self.outputs).minimum(outputs[:, None] - 1)
+        self.register_buffer("output_of", (outputs.cumsum(0) - outputs)[:, None] + own, persistent=False)
+
+        self.input = nn.Linear(inputs, width)
+        nn.init.normal_(self.input.weight, std=0.5 / shape.length**0.5)
+        self.blocks = nn.ModuleList(Block(width, config.dropout) for _ in range(config.depth))
+        self.norm, self.dropout = nn.LayerNorm(width), nn.Dropout(config.dropout)
+        self.output = zeroed(nn.Linear(width, int(outputs.sum())))
+        self.links = None
+        if not self.is_logistic and self.symbols_in_all <= MOST_LINKED_SYMBOLS:
+            self.links = nn.Parameter(torch.zeros(self.symbols_in_all, inputs))
+            self.register_buffer("linked", torch.zeros_like(self.links, dtype=torch.bool))
+
+    @torch.no_grad()
+    def prepare(self, tokens: Tensor) -> None:
+        if self.is_logistic:
+            return
+        column = torch.arange(len(self.counts), device=tokens.device).repeat_interleave(self.counts)
+        present = self.output_of[torch.arange(tokens.shape[1], device=tokens.device), tokens.clamp(min=0)]
+        seen = present[tokens >= 0].bincount(minlength=len(column)).float()
+        # Start from each column's frequencies, drawn well towards even so that a few rows teach little.
+        kinds = torch.zeros_like(self.counts).index_add(0, column, (seen > 0).long())
+        unseen = 0.05 * (len(tokens) + PRIOR_ROWS) / (len(tokens) + 2)
+        self.output.bias.copy_(torch.where(seen > 0, seen + PRIOR_ROWS / kinds[column], unseen).log())
+        self.output.bias -= torch.zeros_like(kinds).float().scatter_reduce(0, column, self.output.bias, "amax")[column]
+        if self.links is not None:
+            one_hot = seen.new_zeros(len(tokens), len(column)).scatter_(1, present, (tokens >= 0).float())
+            input_column = torch.arange(len(kinds), device=tokens.device).repeat_interleave(self.counts + 1)
+            self.linked.copy_(_dependent(one_hot, column, kinds)[column][:, input_column])
+
+    def outputs_at(self, xt: Tensor, condition: Tensor | None, row: Tensor, position: Tensor) -> Tensor:
+        slots = self.first_input[: xt.shape[1]] + xt.clamp(min=0).minimum(self.counts[: xt.shape[1]])
+        one_hot = self.input.weight.new_zeros(len(xt), self.input.in_features).scatter_(1, slots, (xt >= 0).float())
+        hidden = self.input(one_hot).float()
+        if condition is not None:
+            hidden = hidden + condition
+        for block in self.blocks:
+            hidden = block(hidden)
+        output = F.linear(self.dropout(self.norm(hidden)), self.output.weight)
+        if self.links is not None:
+            output = output + F.linear(one_hot, LINK_GAIN * self.links * self.linked)
+        with full_precision(output):
+            places = row[:, None] * output.shape[1] + self.output_of[position]
+            return (output + self.output.bias).flatten().gather(0, places.flatten()).view(places.shape)
+
+
+class Block(nn.Module):
+    def __init__(self, width: int, dropout: float) -> None:
+        super().__init__()
+        self.norm, self.dropout = nn.LayerNorm(width), nn.Dropout(dropout)
+        self.first, self.second = nn.Linear(width, 2 * width), zeroed(nn.Linear(width, width))
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        gate, value = self.first(self.norm(hidden)).chunk(2, -1)
+        return hidden + self.second(self.dropout(F.silu(gate) * value))
+
+
+def _dependent(one_hot: Tensor, column: Tensor, kinds: Tensor) -> Tensor:
+    """[columns, columns]: the pairs whose mutual information pays for its parameters, by Schwarz's criterion."""
+    joint, rows = (one_hot.T @ one_hot).double(), len(one_hot)
+    gain = torch.xlogy(joint, joint * rows / joint.diag().outer(joint.diag()).clamp(min=1))
+    member = F.one_hot(column).double()
+    price = (kinds - 1).outer(kinds - 1) * torch.tensor(rows).log() / 2 + torch.tensor(len(kinds)).log()
+    return (member.T @ gain @ member > price).fill_diagonal_(False)
