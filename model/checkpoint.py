@@ -64,7 +64,9 @@ def build_chain(description: Description, process: Process) -> Chain:
     codec, labels = description.codec, len(description.labels)
     image = (codec.height, codec.width, codec.channels) if isinstance(codec, ImageCodec) else None
     shape = Shape(process.symbols, process.states, codec.length, process.timesteps, labels, codec.sizes, image)
-    return Chain(process, description.denoiser.build(shape), codec.length, description.denoiser.uses_time, labels=labels)
+    return Chain(
+        process, description.denoiser.build(shape), codec.length, description.denoiser.uses_time, labels=labels
+    )
 
 
 def save(checkpoint: Checkpoint, path: Path) -> None:

@@ -130,7 +130,9 @@ class Work:
         while isinstance(self.run, SampleRun) and isinstance(self._spec, SampleSpec) and self.run.frames:
             frame = self.run.frames.popleft()
             samples = [
-                FrameSample(value=self._value(index, tokens), tokens=tokens, guess=self._value(index, guess) if guess else None)
+                FrameSample(
+                    value=self._value(index, tokens), tokens=tokens, guess=self._value(index, guess) if guess else None
+                )
                 for index, (tokens, guess) in enumerate(zip(unpad(frame.tokens), unpad(frame.guesses), strict=True))
             ]
             yield Frame(t=frame.t, direction=frame.direction, samples=samples)

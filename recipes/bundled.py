@@ -18,16 +18,16 @@ RECIPES = {
         "(makemore, MIT).",
     },
     "shakespeare": {
-        "minutes": 85,
+        "minutes": 125,
         "credit": "Tiny Shakespeare, collected by Andrej Karpathy (char-rnn, MIT). The plays are in the public domain.",
     },
     "mnist": {
-        "minutes": 24,
+        "minutes": 32,
         "label_dropout": 0.5,
         "credit": "MNIST, by Yann LeCun and Corinna Cortes, from NIST data (CC BY-SA 3.0).",
     },
     "fashion": {
-        "minutes": 28,
+        "minutes": 38,
         "label_dropout": 0.5,
         "credit": "Fashion-MNIST, by Zalando SE (MIT).",
     },

@@ -64,6 +64,11 @@ def _is_same(first: str | Path, second: Path) -> bool:
     return os.path.exists(first) and second.samefile(first)  # noqa: PTH110 (it is False for any text that is no path)
 
 
+def write_output(path: Path, content: bytes) -> None:
+    """Zipped if its name says so."""
+    write_atomically(path, gzip.compress(content, mtime=0) if is_gzipped(path) else content)
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """Replace `path` whole or not at all. The new file respects the umask."""
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")

@@ -63,8 +63,8 @@ class Mlp(Network):
         # Start from each column's frequencies, drawn well towards even so that a few rows teach little.
         kinds = torch.zeros_like(self.counts).index_add(0, column, (seen > 0).long())
         unseen = 0.05 * (len(tokens) + PRIOR_ROWS) / (len(tokens) + 2)
-        self.output.bias.copy_(torch.where(seen > 0, seen + PRIOR_ROWS / kinds[column], unseen).log())
-        self.output.bias -= torch.zeros_like(kinds).float().scatter_reduce(0, column, self.output.bias, "amax")[column]
+        bias = torch.where(seen > 0, seen + PRIOR_ROWS / kinds[column], unseen).log()
+        self.output.bias.copy_(bias - torch.zeros_like(kinds).float().scatter_reduce(0, column, bias, "amax")[column])
         if self.links is not None:
             one_hot = seen.new_zeros(len(tokens), len(column)).scatter_(1, present, (tokens >= 0).float())
             input_column = torch.arange(len(kinds), device=tokens.device).repeat_interleave(self.counts + 1)

@@ -104,6 +104,8 @@ def _features(shape: Shape) -> Tensor:
         return torch.eye(shape.states)
     level, top = torch.arange(shape.states).float(), shape.symbols - 1
     # Brightness alone would hide the difference between black and nearly black.
-    near_ends = [(-distance / reach).exp() for distance, reach in ((level, 1), (level, 4), (level, 16), (top - level, 2))]
+    near_ends = [
+        (-distance / reach).exp() for distance, reach in ((level, 1), (level, 4), (level, 16), (top - level, 2))
+    ]
     shown = torch.stack([4 * level / top - 2, *near_ends], -1).where(level[:, None] <= top, 0)
     return torch.cat([shown, (level[:, None] > top).float()], -1)

@@ -59,7 +59,9 @@ def train(data: Any, out: str | os.PathLike[str], **options: Any) -> Model:
     return model
 
 
-def _fit(data: Data, options: TrainOptions, state: Path, team: Team, say: Say) -> tuple[checkpoint.Checkpoint, Progress]:
+def _fit(
+    data: Data, options: TrainOptions, state: Path, team: Team, say: Say
+) -> tuple[checkpoint.Checkpoint, Progress]:
     process = choose_process(data, options)
     made_with, design = identify(data, process, options), choose_design(data, process, options, team.device, team.size)
     earlier = earlier_state(state, made_with, options.resume, team)
@@ -68,7 +70,8 @@ def _fit(data: Data, options: TrainOptions, state: Path, team: Team, say: Say) -
     description = checkpoint.Description(codec=data.codec, labels=data.labels, denoiser=denoiser, credit=options.credit)
     torch.manual_seed(options.seed)
     chain = checkpoint.build_chain(description, process)
-    assert isinstance(network := chain.denoiser, Network)
+    network = chain.denoiser
+    assert isinstance(network, Network)
     network.prepare(data.train.sample(COUNTED_TOKENS).padded())
     network.to(team.device)
     trainer = Trainer(chain, data, options, progress, team)
@@ -94,7 +97,9 @@ def _fit(data: Data, options: TrainOptions, state: Path, team: Team, say: Say) -
 
     kept = progress.checks[progress.kept].update
     ending = "Stopped early, as the held-out score was getting worse. " * trainer.overfitted
-    ending += f"Kept update {kept:,}." if kept else "Kept the untrained model: no other did clearly better on held-out data."
+    ending += (
+        f"Kept update {kept:,}." if kept else "Kept the untrained model: no other did clearly better on held-out data."
+    )
     say(f"{progress.update:,} updates in {progress.seconds / 60:.1f} minutes. {ending}")
     description.training = {"updates": progress.update, "kept_update": kept, "seed": options.seed}
     with torch.no_grad():  # half precision halves the file, and what is scored is then what is stored

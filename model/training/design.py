@@ -52,7 +52,9 @@ def choose_design(data: Data, process: Process, options: TrainOptions, device: t
     training |= {
         "hybrid": process.hybrid,
         "damping": 0.3 * process.masks,
-        "position_share": 1.0 if process.masks else min(1, max(1 / 8, LOSS_LOGITS / process.states / data.codec.length)),
+        "position_share": 1.0
+        if process.masks
+        else min(1, max(1 / 8, LOSS_LOGITS / process.states / data.codec.length)),
         "precision": "bfloat16" if training.pop("mixed") and _has_bfloat16(device) else "float32",
     }
     if options.damping and not process.masks:

@@ -20,13 +20,13 @@ class Optimiser:
         by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
         decayed: list[Tensor] = []
         free: list[Tensor] = []
-        for name, weight in network.named_parameters():
-            is_matrix = name.endswith(".weight") and weight.dim() > 1
+        for name, parameter in network.named_parameters():
+            is_matrix = name.endswith(".weight") and parameter.dim() > 1
             hidden = is_matrix and name.startswith("blocks.") and ".steer." not in name
-            (by_shape[weight.shape] if muon and hidden else decayed if is_matrix else free).append(weight)
+            (by_shape[parameter.shape] if muon and hidden else decayed if is_matrix else free).append(parameter)
         self._stacks = [(group, group[0].new_zeros(len(group), *shape).flatten(2)) for shape, group in by_shape.items()]
-        groups = [{"params": decayed, "weight_decay": weight_decay / (10 if muon else 1)}, {"params": free}]
-        self._adam = torch.optim.AdamW(groups, betas=BETAS, weight_decay=0, fused=True)
+        self._adam = torch.optim.AdamW(free, betas=BETAS, weight_decay=0, fused=True)
+        self._adam.add_param_group({"params": decayed, "weight_decay": weight_decay / (10 if muon else 1)})
 
         self.state = {f"muon.{index}": momentum for index, (_, momentum) in enumerate(self._stacks)}
         for index, weight in enumerate(decayed + free):

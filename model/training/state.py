@@ -91,5 +91,7 @@ def earlier_state(
             )
         return None
     if changed := [name for name, value in progress.made_with.items() if made_with.get(name, value) != value]:
-        raise InvalidRequest(f"{path} was made with a different {changed[0]}; repeat the first command, or delete that file")
+        raise InvalidRequest(
+            f"{path} was made with a different {changed[0]}; repeat the first command, or delete that file"
+        )
     return progress, tensors

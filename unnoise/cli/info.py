@@ -6,18 +6,21 @@ from unnoise.cli.common import AsJson, ModelName
 def info(model: ModelName, as_json: AsJson = False) -> None:
     """Describe a model."""
     import unnoise
+    from unnoise.codecs import ImageCodec, TableCodec
 
     about = unnoise.load(model, "cpu").info()
     if as_json:
         print(about.model_dump_json())
         return
-    held_out = about.held_out
+    held_out, codec, alphabet = about.held_out, about.codec, getattr(about.codec, "alphabet", None)
     lines = {
         "name": about.name,
         "revision": about.revision,
         "kind": about.kind,
         "length": about.length,
-        "symbols": f"{about.symbols}  {getattr(about.codec, 'alphabet', '')!r}",
+        "symbols": f"{about.symbols}  {alphabet!r}" if alphabet else about.symbols,
+        "size": isinstance(codec, ImageCodec) and f"{codec.width} x {codec.height} x {codec.channels}",
+        "columns": isinstance(codec, TableCodec) and ", ".join(f"{c.name!r} ({c.type})" for c in codec.columns),
         "labels": ", ".join(about.labels),
         "process": f"{about.process}, {about.timesteps} timesteps, {about.schedule.name} schedule",
         "parameters": f"{about.parameters:,}",

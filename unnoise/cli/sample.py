@@ -1,16 +1,20 @@
 """`unnoise sample`."""
 
-import json
+import shutil
+import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from unnoise.cli.common import AsJson, Device, Label, ModelName, Revision, Seed, Steps, complete
-from unnoise.cli.output import check_output, format_samples
-from unnoise.errors import InvalidRequest, quote
-from unnoise.files import write_atomically
-from unnoise.readers.sequences import read_sequences
+from unnoise.cli import common
+from unnoise.cli.common import AsJson, Column, Decimal, Device, Header, Label, ModelName, Revision, Seed, Steps
+from unnoise.errors import InvalidRequest
+from unnoise.files import format_of, write_output
+
+if TYPE_CHECKING:
+    from unnoise.codecs import Codec
+    from unnoise.schemas.results import Frame
 
 
 def sample(
@@ -21,12 +25,15 @@ def sample(
     temperature: Annotated[float, Option(help="Below 1 is more typical, above 1 more varied.")] = 1.0,
     top_p: Annotated[float, Option(help="Keep the likeliest symbols that hold this share.")] = 1.0,
     length: Annotated[int | None, Option(help="Fix the length.")] = None,
-    given: Annotated[str | None, Option(help="A value with holes to complete, such as ma___a, or a prefix.")] = None,
+    given: Annotated[
+        str | None, Option(help="A value to complete: ma___a, a prefix, age=30,sex=Male, or a PNG with holes.")
+    ] = None,
     hole: Annotated[str, Option(help="The character that marks a hole.")] = "_",
     fill: Annotated[
-        Path | None, Option("--fill", "--inputs", help="A file of such values: n completions each.")
+        Path | None,
+        Option("--fill", "--inputs", help="A file of such values, or a table with missing cells: n completions each."),
     ] = None,
-    allow: Annotated[list[str] | None, Option(help="Limit a position (from 0), as 3=DE. Repeatable.")] = None,
+    allow: Annotated[list[str] | None, Option(help="Limit a position (from 0) or column, as 3=DE. Repeatable.")] = None,
     forbid: Annotated[list[str] | None, Option(help="Ban symbols, as BZX or B,Z,X.")] = None,
     label: Label = None,
     guidance: Annotated[float, Option(help="Classifier-free guidance towards the label; 1 is none.")] = 1.0,
@@ -35,61 +42,78 @@ def sample(
     order: Annotated[str, Option(help="chain, left_to_right or confidence.")] = "chain",
     frames: Annotated[int | None, Option(help="Show this many x_t frames on stderr.")] = None,
     revision: Revision = None,
-    out: Annotated[Path | None, Option(help="Write here: FASTA or CSV if so named, else one a line.")] = None,
+    out: Annotated[
+        Path | None, Option(help="A .txt, .fasta, .csv, .npy, .png or .json file, or a .gif of the chain.")
+    ] = None,
     as_json: AsJson = False,
+    header: Header = None,
+    column: Column = None,
+    decimal: Decimal = None,
     device: Device = "auto",
 ) -> None:
     """Draw samples from a model."""
     flags = dict(locals())
     import unnoise
     from unnoise import terminal
+    from unnoise.cli.values import allow_rules, symbols_of, value_of
+    from unnoise.codecs import ImageCodec
+    from unnoise.readers.inputs import Reading, read_inputs
     from unnoise.schemas.fields import validate
     from unnoise.schemas.requests import SampleOptions
     from unnoise.schemas.results import SampleResult
-    from unnoise.specs import resolve_sample
+    from unnoise.specs.sample import DEFAULT_FRAMES, resolve_sample
+    from unnoise.writers import pictures, samples
 
-    check_output(out, fill, Path(model))
-    partial = read_sequences(fill) if fill else None
-    fields = {name: flags[name] for name in SampleOptions.model_fields if name in flags}
-    fields["allow"] = allow and {key: symbols for rule in allow for key, symbols in _rule(rule).items()}
-    fields["forbid"] = forbid and [symbol for text in forbid for symbol in _symbols(text)]
-    fields["inputs"] = partial and partial.values
-    options, loaded = validate(SampleOptions, fields), unnoise.load(model, device)
+    loaded = unnoise.load(model, device)
+    codec, suffix = loaded._signature.codec, format_of(out) if out else None
+    common.check_output(out, samples.SAMPLE_FORMATS[codec.kind], fill, Path(model))
+    with_holes = Reading(header, column, decimal, with_holes=True)
+    partial = read_inputs(fill, codec, with_holes) if fill else None
+    fields = {name: flags[name] for name in SampleOptions.model_fields if name in flags} | {
+        "given": value_of("--given", given, codec, with_holes),
+        "start": value_of("--start", start, codec, Reading(header, column, decimal)),
+        "allow": allow and allow_rules(allow, codec),
+        "forbid": forbid and [symbol for text in forbid for symbol in symbols_of(text, codec)],
+        "inputs": partial and partial.values,
+    }
+    if suffix == ".gif" and frames == 0:
+        raise InvalidRequest("a GIF needs frames; leave out --frames 0")
     try:
-        spec = resolve_sample(options, loaded._signature)
+        spec = resolve_sample(validate(SampleOptions, fields), loaded._signature, DEFAULT_FRAMES * (suffix == ".gif"))
     except InvalidRequest as error:
         raise (partial.locate(error) if partial else error) from None
     spec.warnings += partial.notes if partial else []
 
-    result = complete(loaded, spec, "Sampling")
+    film: list[Frame] = []
+    result = common.complete(loaded, spec, "Sampling", film.append if suffix == ".gif" else lambda f: _show(f, codec))
     assert isinstance(result, SampleResult)
     if seed is None and not as_json:
         terminal.note(f"seed {result.seed}")
-    values = [str(each.value) for each in result.samples]
-    if out:
-        write_atomically(out, format_samples(values, out, partial.ids if partial else None).encode())
-    if as_json or not out:
-        print(result.model_dump_json() if as_json else "\n".join(values))
+    if out and film:
+        lines = [[samples.one_line(each.value) for each in frame.samples] for frame in film]
+        write_output(out, pictures.animation(film, codec, lines))
+        if len(lines[0]) < spec.count:
+            terminal.note(f"warning: a GIF shows the first {len(lines[0])} samples")
+    elif out and suffix == ".json":
+        write_output(out, result.model_dump_json().encode())
+    elif out:
+        write_output(out, samples.sample_file(result.samples, codec, partial, out))
+    if as_json:
+        print(result.model_dump_json())
+    elif not out and isinstance(codec, ImageCodec) and sys.stdout.isatty():
+        rows = [each.tokens for each in result.samples]
+        print(pictures.block_picture(rows, codec, shutil.get_terminal_size().columns))
+    elif not out:
+        print(samples.sample_text(result.samples, codec, partial, None), end="")
 
 
-def _rule(text: str) -> dict[str, Any]:
-    if isinstance(rule := _json(text), dict):
-        return rule
-    position, equals, symbols = text.partition("=")
-    if not equals:
-        raise InvalidRequest(f"--allow takes POSITION=SYMBOLS, such as 3=DE, not {quote(text)}")
-    return {position: _symbols(symbols)}
+def _show(frame: "Frame", codec: "Codec") -> None:
+    from unnoise import terminal
+    from unnoise.codecs import ImageCodec
+    from unnoise.writers import pictures, samples
 
-
-def _symbols(text: str) -> list[Any]:
-    """From `BZX`, `B,Z,X`, or a JSON list as the HTTP request has it."""
-    if len(text) > 2 and isinstance(symbols := _json(text), list):
-        return symbols
-    return list(text[::2] if len(text) > 2 and set(text[1::2]) == {","} else text)
-
-
-def _json(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except ValueError:
-        return None
+    if isinstance(codec, ImageCodec) and sys.stderr.isatty():
+        rows = [each.tokens for each in frame.samples]
+        terminal.note(f"t={frame.t}\n{pictures.block_picture(rows, codec, shutil.get_terminal_size().columns)}")
+    else:
+        terminal.note(f"t={frame.t:<5} {'  '.join(samples.one_line(each.value) for each in frame.samples)}")

@@ -53,7 +53,9 @@ class Codec(BaseModel, ABC):
         return self._fitted(self._tokens(value, None, warnings), self.min_length, self.length)
 
     def encode_scored(self, value: object, warnings: list[str]) -> list[int]:
-        return self._fitted(self._tokens(value, None, warnings), self.min_length, None if self.windowed else self.length)
+        return self._fitted(
+            self._tokens(value, None, warnings), self.min_length, None if self.windowed else self.length
+        )
 
     def encode_partial(self, value: object, hole: str, warnings: list[str]) -> list[int]:
         """Tokens with `HOLE` in the holes. A prefix may be shorter than any whole value."""

@@ -36,9 +36,13 @@ class ImageCodec(Codec):
         return (np.arange(256) * (self.levels - 1) / 255).round().astype(np.uint8)
 
     def decode(self, tokens: list[int], hole: str = "_", within: Sequence[float] | None = None) -> str:
-        grid = np.reshape(tokens, (self.height, self.width, self.channels))
-        pixels, shown = self._brightness(grid % self.levels), (grid < self.levels).all(-1, keepdims=True)
+        pixels = self.pixels(np.array(tokens))
+        shown = (np.reshape(tokens, pixels.shape) < self.levels).all(-1, keepdims=True)
         return data_url(pixels if shown.all() else np.concatenate([pixels, shown * np.uint8(255)], -1))
+
+    def pixels(self, tokens: NDArray[Any]) -> Pixels:
+        """Brightnesses [..., height, width, channels] for tokens [..., length]."""
+        return self._brightness(tokens % self.levels).reshape(*tokens.shape[:-1], self.height, self.width, -1)
 
     def _brightness(self, levels: NDArray[Any]) -> Pixels:
         return (levels * (255 / (self.levels - 1))).round().astype(np.uint8)

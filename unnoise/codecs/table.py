@@ -21,7 +21,7 @@ class TableCodec(Codec):
     has_header: bool = Field(True, description="False if columns were named by their place, from 0.")
 
     @cached_property
-    def sizes(self) -> list[int]:  # type: ignore[override]
+    def sizes(self) -> list[int]:
         return [column.size for column in self.columns]
 
     @property

@@ -78,10 +78,9 @@ def brightnesses(source: object, array: NDArray[Any], levels: int | None, notes:
     lowest, highest = float(array.min()), float(array.max())
     if not 0 <= lowest <= highest <= 255:
         raise DataError(f"{source}: pixels run from {lowest:g} to {highest:g}; scale them to 0..255 or 0..1")
+    top = levels - 1 if levels and highest < levels else 255
     if array.dtype.kind in "fb" and highest <= 1:
         top = 1
-    else:
-        top = levels - 1 if levels and highest < levels else 255
     if top == 255 and array.dtype == np.uint8:
         return array
     if top not in (1, 255):

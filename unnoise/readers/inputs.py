@@ -107,7 +107,9 @@ def _rows(path: Path, codec: TableCodec, how: Reading) -> Inputs:
     if absent and (not how.with_holes or len(absent) == codec.length):
         raise DataError(f"{path}: has no column {listing(absent)}; its header is {listing(table.names)}")
     notes = table.notes
-    if extra := [name for at, name in enumerate(table.names) if at not in found.values() and not codec.is_ignored(name)]:
+    if extra := [
+        name for at, name in enumerate(table.names) if at not in found.values() and not codec.is_ignored(name)
+    ]:
         notes.append(f"{path}: the model has no column {', '.join(map(quote, extra[:12]))}, so it plays no part")
 
     values: list[dict[str, str | None]] = [{} for _ in table.rows]

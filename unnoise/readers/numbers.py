@@ -10,7 +10,9 @@ from unnoise.readers.tables import Table
 
 _DECORATION = re.compile(r"[$€£¥\s'\u2019]")
 _STYLES = {
-    decimal: re.compile(rf"[-+]?([1-9][0-9]{{0,2}}(\{group}[0-9]{{3}})+|[0-9]*)(\{decimal}[0-9]*)?([eE][-+]?[0-9]{{1,2}})?")
+    decimal: re.compile(
+        rf"[-+]?([1-9][0-9]{{0,2}}(\{group}[0-9]{{3}})+|[0-9]*)(\{decimal}[0-9]*)?([eE][-+]?[0-9]{{1,2}})?"
+    )
     for decimal, group in (".,", ",.")
 }
 
@@ -25,8 +27,8 @@ def spell_numbers(table: Table, column: int, cells: Collection[str], decimal: st
     if doubtful is None or table.separator in (",", None) or (table.separator != ";" and "," not in doubtful):
         return point
     raise DataError(
-        f"{table.place(table.column(column).index(doubtful))}: {quote(doubtful)} in column {quote(table.names[column])} "
-        "may have a decimal mark or a thousands mark; pass --decimal . or --decimal ,"
+        f"{table.place(table.column(column).index(doubtful))}: {quote(doubtful)} in column "
+        f"{quote(table.names[column])} may have a decimal mark or a thousands mark; pass --decimal . or --decimal ,"
     )
 
 

@@ -47,8 +47,10 @@ def read_table(path: Path, header: bool | None = None) -> Table:
         notes.append(f"{path}: left out what is above {grid.unit} {grid.numbers[skipped]}, taking it for a title")
     rows, numbers = _rectangle(path, grid, skipped), grid.numbers[skipped:]
     first = [cell.strip() for cell in rows[0]]
-    if header is None and not (header := format_of(path) == ".parquet" or not _looks_like_data(first)):
-        notes.append(f"{path}: its first row is all numbers, so it was read as data; --header makes it a header")
+    if header is None:
+        header = format_of(path) == ".parquet" or not _looks_like_data(first)
+        if not header:
+            notes.append(f"{path}: its first row is all numbers, so it was read as data; --header makes it a header")
 
     names = [(header and cell) or str(index) for index, cell in enumerate(first)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
@@ -62,7 +64,14 @@ def read_table(path: Path, header: bool | None = None) -> Table:
     if not kept:
         raise DataError(f"{path}: has a header but no rows")
     return Table(
-        str(path), names, [rows[at] for at in kept], [numbers[at] for at in kept], grid.unit, grid.separator, header, notes
+        str(path),
+        names,
+        [rows[at] for at in kept],
+        [numbers[at] for at in kept],
+        grid.unit,
+        grid.separator,
+        header,
+        notes,
     )
 
 

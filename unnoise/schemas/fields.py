@@ -35,7 +35,9 @@ def listed(value: Any) -> Any:
 
 def _any_value(*also: str) -> WithJsonSchema:
     row = {"type": "object", "additionalProperties": {"type": ["string", "number", *also]}}
-    return WithJsonSchema({"anyOf": [{"type": "string"}, row, {"type": "array", "items": {"type": ["integer", *also]}}]})
+    return WithJsonSchema(
+        {"anyOf": [{"type": "string"}, row, {"type": "array", "items": {"type": ["integer", *also]}}]}
+    )
 
 
 NUMERIC = BeforeValidator(_not_flag_or_text)

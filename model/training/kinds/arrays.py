@@ -94,7 +94,8 @@ def _levels_used(stack: Pixels) -> int:
     """The fewest evenly spaced levels that hold every brightness in the images."""
     used = np.flatnonzero(sum(np.bincount(stack[chunk].ravel(), minlength=256) for chunk in _chunks(stack)))
     return next(
-        (top + 1 for top in range(1, FEW_LEVELS) if np.isin(used, (np.arange(top + 1) * (255 / top)).round()).all()), 256
+        (top + 1 for top in range(1, FEW_LEVELS) if np.isin(used, (np.arange(top + 1) * (255 / top)).round()).all()),
+        256,
     )
 
 

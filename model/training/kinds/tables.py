@@ -38,8 +38,8 @@ def encode_tables(sources: Sources, options: TrainOptions) -> Encoded:
     columns, descriptions = [], []
     for at in kept:
         counts = Counter("" if cell in missing else cell for cell in table.column(at))
-        column = None if at in categorical else _as_numeric(table, at, counts, at in numeric, options)
-        columns.append(column := column or fit_categorical(table.names[at], counts))
+        binned = None if at in categorical else _as_numeric(table, at, counts, at in numeric, options)
+        columns.append(column := binned or fit_categorical(table.names[at], counts))
         descriptions.append(describe_column(column, counts))
     codec = TableCodec(
         columns=columns, ignored=[table.names[at] for at in ignored], missing=missing, has_header=table.has_header

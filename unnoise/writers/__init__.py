@@ -1,0 +1,1 @@
+"""Samples and scores as the bytes of a file."""
