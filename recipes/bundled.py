@@ -27,7 +27,7 @@ RECIPES = {
         "credit": "MNIST, by Yann LeCun and Corinna Cortes, from NIST data (CC BY-SA 3.0).",
     },
     "fashion": {
-        "minutes": 38,
+        "updates": 7500,
         "label_dropout": 0.5,
         "credit": "Fashion-MNIST, by Zalando SE (MIT).",
     },

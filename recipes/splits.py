@@ -3,6 +3,7 @@
 docs/figures.md says where each file comes from, and where it goes in the data folder.
 """
 
+import csv
 from pathlib import Path
 
 import numpy as np
@@ -43,3 +44,25 @@ def fashion(data):
     train, test = (read_array(folder / f"{split}-images-idx3-ubyte.gz") for split in ("train", "t10k"))
     labels = [FASHION_CLASSES[label] for label in read_array(folder / "train-labels-idx1-ubyte.gz")]
     return {"data": train, "test": test, "labels": labels}
+
+
+def density(data, name):
+    """The standard splits of the binary density benchmarks."""
+    files = {split: data / f"tables/density/{name}.{split}.data.gz" for split in ("train", "valid", "test")}
+    return {"data": files["train"], "valid": files["valid"], "test": files["test"]}
+
+
+def mushroom(data):
+    train, test = every_tenth_held_out(rows(data / "tables/mushroom.csv"))
+    return {"data": train, "test": test}
+
+
+def adult(data):
+    """Its nine categorical columns."""
+    numeric = ["age", "fnlwgt", "education-num", "capital-gain", "capital-loss", "hours-per-week"]
+    return {"data": data / "tables/adult_train.csv", "test": data / "tables/adult_test.csv", "drop": numeric}
+
+
+def rows(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))

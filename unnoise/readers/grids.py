@@ -6,7 +6,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from pathlib import Path
 
 from unnoise.codecs.columns import cell_text
@@ -106,8 +106,10 @@ def _parquet(path: Path) -> Grid:
         copy.writelines(file)
         copy.flush()
         try:
-            table = database.read_parquet(copy.name).select("COLUMNS(c -> c NOT LIKE '__index_level_%')::VARCHAR")
+            table = database.read_parquet(copy.name).select("COLUMNS(*)::VARCHAR")
             names, rows = table.columns, table.fetchall()
         except duckdb.Error:
             raise DataError(f"{path}: not a whole Parquet file; it may be cut short") from None
-    return _filled(enumerate([names, *([(cell or "").removesuffix(" 00:00:00") for cell in row] for row in rows)]))
+    kept = [not name.startswith("__index_level_") for name in names]  # pandas stores its index as columns
+    cells = ([(cell or "").removesuffix(" 00:00:00") for cell in compress(row, kept)] for row in [names, *rows])
+    return _filled(enumerate(cells))
