@@ -16,10 +16,10 @@ phases = np.array([np.arange(20) % 5 == phase for phase in range(5)], int)
 
 with tempfile.TemporaryDirectory() as folder:
     chain = {"matrix": FLIP, "start": CHANCE, "stop": CHANCE, "timesteps": 1000}
-    network = {"denoiser": "mlp", "width": 64, "dropout": 0, "weight_decay": 0, "learning_rate": 0.01}
+    network = {"denoiser": "mlp", "width": 128, "depth": 1, "dropout": 0, "weight_decay": 0, "ema": 0.2}
     model = unnoise.train(np.tile(phases, (2000, 1)), f"{folder}/beat.safetensors", updates=2000, **chain, **network)
 
-scores = model.likelihood(phases, draws=40_000, seed=0).scores
+scores = model.likelihood(phases, draws=100_000, seed=0).scores
 bits = np.mean([score.nll for score in scores]) / np.log(2)
 stderr = np.linalg.norm([score.stderr for score in scores]) / len(scores) / np.log(2)
 print(f"{bits:.3f} +/- {stderr:.3f} bits a sequence; the optimum is {np.log2(5):.3f}")

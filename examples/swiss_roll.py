@@ -31,13 +31,13 @@ for row, name in zip(figure.subplots(3, 6), ("uniform", "gaussian", "absorbing")
     with tempfile.TemporaryDirectory() as folder:
         network = {"denoiser": "mlp", "width": 64, "dropout": 0, "learning_rate": 0.01, "quiet": True}
         model = unnoise.train(
-            points, f"{folder}/roll.safetensors", levels=SIDE, process=name, updates=1000, **chain, **network
+            points, f"{folder}/roll.safetensors", levels=SIDE, process=name, updates=500, **chain, **network
         )
     print(f"{name}: {model.info().held_out.summary()}")
 
     # A frame shows 16 samples, so a crowd takes many runs. Each corrupts a point fully, then denoises it.
     frames = []
-    for seed, point in enumerate(points[:250]):
+    for seed, point in enumerate(points[:150]):
         model.sample(16, seed=seed, start=point, strength=1, steps=10, frames=11, on_frame=frames.append)
     row[0].set_ylabel(name)
     draw(row[0], points, "data")

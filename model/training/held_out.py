@@ -1,6 +1,7 @@
 """The held-out score that a checkpoint reports, by the same elbo that users ask for, and a baseline for it."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Literal
 
@@ -32,9 +33,16 @@ def score_held_out(
     draws = min(128, budget // split.tokens)
     draws = draws if draws >= 64 else max(2, min(draws, ONE_PASS))
     table, nll, baseline = _independent_symbols(data), list[float](), 0.0
+    seen = Counter[int]()
     for piece in _pieces(split):
         tokens = piece.padded()
-        nll += [score.nll for score in model.likelihood(unpad(tokens.numpy()), draws=draws, seed=0).scores]
+        # Equal inputs share their noise under one seed, which would make the mean seem surer than it is.
+        by_seed = defaultdict(list)
+        for item in unpad(tokens.numpy()):
+            by_seed[seen[key := hash(tuple(item))]].append(item)
+            seen[key] += 1
+        for seed, items in by_seed.items():
+            nll += [score.nll for score in model.likelihood(items, draws=draws, seed=seed).scores]
         baseline -= float(table[torch.arange(tokens.shape[1]) % len(table), tokens][tokens != PAD].sum())
         baseline += sum(lengths.nll(length, None) for length in piece.lengths.tolist())
         show(len(nll) / len(split), "")

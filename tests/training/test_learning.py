@@ -65,3 +65,10 @@ def test_the_report_sets_the_model_beside_independent_symbols(tmp_path, capsys):
     assert held_out.nll == pytest.approx(np.log(4), abs=0.1)
     assert f"Independent symbols: {held_out.baseline_nll:.3f}" in capsys.readouterr().err
     assert sorted(path.name for path in tmp_path.iterdir()) == ["model.loss.png", "model.safetensors"]
+
+
+def test_the_held_out_error_is_honest_where_items_repeat(tmp_path):
+    rows = np.tile(np.eye(2, dtype=int).repeat(4, 1), (3000, 1))
+    model = train(rows, tmp_path, process="uniform", updates=60)
+    held_out, precise = model.info().held_out, model.likelihood(rows[:2], draws=20_000, seed=0).scores
+    assert held_out.nll == pytest.approx(np.mean([score.nll for score in precise]), abs=4 * held_out.stderr)
