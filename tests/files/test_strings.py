@@ -107,7 +107,7 @@ def test_a_bad_input_is_placed_and_can_be_skipped(cli, tmp_path):
 
 def test_a_matrix_file_is_read_by_its_symbols_in_any_order(cli, tmp_path):
     (tmp_path / "data.txt").write_text("abc\ncab\n" * 20)
-    rows = [["", "c", "a", "b"], ["b", "0,6", "0,1", "0,3"], ["a", "20%", "10%", "70%"], ["c", "1/5", "4/5", "0"]]
+    rows = [["", "C", "A", "B"], ["b", "0,6", "0,1", "0,3"], ["a", "20%", "10%", "70%"], ["c", "1/5", "4/5", "0"]]
     write_csv(tmp_path / "m.csv", rows, "utf-8-sig", delimiter=";")
     cli("train", "data.txt", "--out", "m.safetensors", "--matrix", "m.csv", "--timesteps", 10, *QUICK)
     matrix = unnoise.load("m.safetensors")._stored.chain.process.matrix

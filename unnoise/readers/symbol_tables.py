@@ -55,6 +55,7 @@ def _from_text(path: Path, alphabet: list[str], square: bool) -> Table:
     names = [cells[0] for _, cells in body] if named else columns
     if names is None:
         return table
+    columns = columns and [_spelling(path, name, names) for name in columns]
     wanted = [_spelling(path, symbol, names) for symbol in alphabet]
     wanted += [name for name in names if name not in wanted] if square else []
     if len(set(names)) != len(names) or len(names) != len(table) or sorted(columns or names) != sorted(names):
@@ -90,8 +91,8 @@ def _is_header(body: list[tuple[int, list[str]]], square: bool) -> bool:
 
 
 def _spelling(path: Path, symbol: str, names: list[str]) -> str:
-    for name in (symbol, symbol.swapcase()):
-        if name in names:
+    for name in (symbol, *names):
+        if name in names and name.casefold() == symbol.casefold():
             return name
     raise DataError(f"{path}: has no row for the symbol {symbol!r}")
 
