@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, build_opener
 
@@ -64,10 +65,17 @@ def _watch(url: str, children: "list[subprocess.Popen[bytes]]", stop_server: Cal
     stop_server()
 
 
+def _quick_request(models: list[dict[str, Any]]) -> dict[str, Any]:
+    """A first try should answer at once, and a whole chain on an image takes a CPU many seconds."""
+    model = min(models, key=lambda model: model["length"] * model["parameters"])
+    calls = min(model["timesteps"], model["length"]) if model["process"] == "absorbing" else model["timesteps"]
+    return {"model": model["name"], "n": 4} | ({"steps": 64} if calls > 64 else {})
+
+
 def _announce(url: str) -> bool:
     with suppress(OSError), build_opener(ProxyHandler({})).open(f"{url}/models", timeout=5) as reply:
-        if names := [model["name"] for model in json.load(reply)["models"] if model["ready"]]:
-            body = shlex.quote(json.dumps({"model": names[0], "n": 4}))
+        if models := [model for model in json.load(reply)["models"] if model["ready"]]:
+            names, body = [model["name"] for model in models], shlex.quote(json.dumps(_quick_request(models)))
             print(
                 f"\nunnoise is serving {', '.join(names)} at {url} (API docs at {url}/docs). Try:\n\n"
                 f"  curl {url}/sample -H 'Content-Type: application/json' -d {body}\n\nCtrl-C stops it.",
