@@ -12,7 +12,7 @@ SHOWN = 8
 
 if __name__ == "__main__":
     flags = parser(__doc__)
-    flags.add_argument("--updates", type=int, default=1500)
+    flags.add_argument("--updates", type=int, default=1000)
     flags.add_argument("--test-images", type=int, default=1000)
     flags.add_argument("--picture", default="processes.png")
     flags = flags.parse_args()
@@ -26,7 +26,7 @@ if __name__ == "__main__":
         row(name, f"{bits:.3f} ± {bits * held_out.stderr / held_out.nll:.3f}", f"{minutes:.1f}")
 
         frames = []
-        samples = model.sample(SHOWN, seed=0, frames=21, on_frame=frames.append).samples
+        samples = model.sample(SHOWN, seed=0, steps=200, frames=21, on_frame=frames.append).samples
         chain = [frames[at].samples[0] for at in (0, 10, 15, 18, 20)]
         for panel, images, title in zip(axes, (chain, samples), ("t = 1000, 500, 250, 100, 0", "samples"), strict=True):
             strip = np.hstack([np.reshape(image.tokens, (28, 28)) for image in images])

@@ -10,7 +10,8 @@ from unnoise.model.denoisers.base import Network, NetworkConfig, Shape, full_pre
 
 MOST_LINKED_SYMBOLS = 1024
 """With more symbols than this in all, the table of direct links would outweigh the rest of the network."""
-LINK_GAIN = 8.0
+LINK_GAIN, FEW_LINKS = 8, 8
+"""Links learn this much faster than other weights. A column with many shares that out, or their noise would add up."""
 PRIOR_ROWS = 100
 
 
@@ -31,6 +32,7 @@ class Mlp(Network):
     first_input: Tensor
     output_of: Tensor
     linked: Tensor
+    link_gain: Tensor
 
     def __init__(self, config: MlpConfig, shape: Shape) -> None:
         super().__init__(config, shape, width := config.width)
@@ -52,6 +54,7 @@ class Mlp(Network):
         if not self.is_logistic and self.symbols_in_all <= MOST_LINKED_SYMBOLS:
             self.links = nn.Parameter(torch.zeros(self.symbols_in_all, inputs))
             self.register_buffer("linked", torch.zeros_like(self.links, dtype=torch.bool))
+            self.register_buffer("link_gain", torch.zeros(self.symbols_in_all))
 
     @torch.no_grad()
     def prepare(self, tokens: Tensor) -> None:
@@ -68,7 +71,9 @@ class Mlp(Network):
         if self.links is not None:
             one_hot = seen.new_zeros(len(tokens), len(column)).scatter_(1, present, (tokens >= 0).float())
             input_column = torch.arange(len(kinds), device=tokens.device).repeat_interleave(self.counts + 1)
-            self.linked.copy_(_dependent(one_hot, column, kinds)[column][:, input_column])
+            pairs = _dependent(one_hot, column, kinds)[column]
+            self.linked.copy_(pairs[:, input_column])
+            self.link_gain.copy_(LINK_GAIN * FEW_LINKS / pairs.sum(1).clamp(min=FEW_LINKS))
 
     def outputs_at(self, xt: Tensor, condition: Tensor | None, row: Tensor, position: Tensor) -> Tensor:
         slots = self.first_input[: xt.shape[1]] + xt.clamp(min=0).minimum(self.counts[: xt.shape[1]])
@@ -80,7 +85,7 @@ class Mlp(Network):
             hidden = block(hidden)
         output = F.linear(self.dropout(self.norm(hidden)), self.output.weight)
         if self.links is not None:
-            output = output + F.linear(one_hot, LINK_GAIN * self.links * self.linked)
+            output = output + self.link_gain * F.linear(one_hot, self.links * self.linked)
         with full_precision(output):
             places = row[:, None] * output.shape[1] + self.output_of[position]
             return (output + self.output.bias).flatten().gather(0, places.flatten()).view(places.shape)
