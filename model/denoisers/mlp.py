@@ -64,9 +64,12 @@ class Mlp(Network):
         present = self.output_of[torch.arange(tokens.shape[1], device=tokens.device), tokens.clamp(min=0)]
         seen = present[tokens >= 0].bincount(minlength=len(column)).float()
         # Start from each column's frequencies, drawn well towards even so that a few rows teach little.
-        kinds = torch.zeros_like(self.counts).index_add(0, column, (seen > 0).long())
+        known = seen > 0
+        if self.shape.sizes:  # all but a column's last symbol come from the data, if only from its validation rows
+            known[:-1] |= column[:-1] == column[1:]
+        kinds = torch.zeros_like(self.counts).index_add(0, column, known.long())
         unseen = 0.05 * (len(tokens) + PRIOR_ROWS) / (len(tokens) + 2)
-        bias = torch.where(seen > 0, seen + PRIOR_ROWS / kinds[column], unseen).log()
+        bias = torch.where(known, seen + PRIOR_ROWS / kinds[column], unseen).log()
         self.output.bias.copy_(bias - torch.zeros_like(kinds).float().scatter_reduce(0, column, bias, "amax")[column])
         if self.links is not None:
             one_hot = seen.new_zeros(len(tokens), len(column)).scatter_(1, present, (tokens >= 0).float())

@@ -47,7 +47,7 @@ def test_guidance_extrapolates_from_no_label_to_the_label(guidance):
     wanted = (guidance * by_label[1] + (1 - guidance) * by_label[2]).exp()
     assert_frequencies(chain.sample(5000, seed=0, label=1, guidance=guidance), wanted)
     for label in (0, 1, None):
-        nll = chain.likelihood([[0, 3]], label=label).nll
+        nll = chain.likelihood([[0, 3]], "ordered", label=label).nll
         assert nll.item() == pytest.approx(-by_label[2 if label is None else label, [0, 3]].sum().item())
 
 
