@@ -28,9 +28,8 @@ def score_held_out(
 ) -> HeldOut:
     """With no label, and at a cost in proportion to the training's. A test split is always scored whole."""
     name: Literal["validation", "test"] = "test" if data.test else "validation"
-    share = (
-        3 if data.test and model._stored.chain.process.masks else 10
-    )  # a mask's terms cost little beside the network
+    # A mask's terms cost little beside the network, so its test split can have more draws.
+    share = 3 if data.test and model._stored.chain.process.masks else 10
     budget = max(3_000_000 if data.test else 100_000, trained_tokens // share)
     split = data.test or data.valid.sample(max(budget // ONE_PASS, 8 * data.codec.length))
     draws = min(128, budget // split.tokens)

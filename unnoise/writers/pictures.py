@@ -20,8 +20,8 @@ FONT_SIZE, LINE_HEIGHT, LINE_LENGTH = 16, 22, 72
 FRAME_MILLISECONDS, LAST_MILLISECONDS = 110, 2000
 
 
-def image_grid(rows: Sequence[list[int]], codec: ImageCodec, across: int | None = None) -> Image.Image:
-    across = across or math.ceil(math.sqrt(len(rows)))
+def image_grid(rows: Sequence[list[int]], codec: ImageCodec) -> Image.Image:
+    across = math.ceil(math.sqrt(len(rows)))
     zoom = math.ceil(SMALLEST_SIDE / max(codec.height, codec.width)) if len(rows) <= 1024 else 1
     width, height = codec.width * zoom + GAP, codec.height * zoom + GAP
     grid = Image.new("RGB", (across * width + GAP, math.ceil(len(rows) / across) * height + GAP), (128,) * 3)
