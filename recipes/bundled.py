@@ -18,12 +18,14 @@ RECIPES = {
         "(makemore, MIT).",
     },
     "shakespeare": {
-        "minutes": 125,
+        "updates": 11_500,
+        "dropout": 0.05,
+        "weight_decay": 0.2,
         "credit": "Tiny Shakespeare, collected by Andrej Karpathy (char-rnn, MIT). The plays are in the public domain.",
     },
     "mnist": {
-        "minutes": 32,
-        "label_dropout": 0.5,
+        "updates": 16_000,
+        "label_dropout": 0.7,
         "credit": "MNIST, by Yann LeCun and Corinna Cortes, from NIST data (CC BY-SA 3.0).",
     },
     "fashion": {

@@ -99,8 +99,8 @@ class Block(nn.Module):
             self.attention_norm = nn.LayerNorm(width)
             self.qkv = nn.Linear(width, 3 * width, bias=False)
             self.attention_out = zeroed(nn.Linear(width, width, bias=False))
-            # Heads start out looking from near to far.
-            slopes = 0.25 ** (torch.arange(config.heads) * 4 / config.heads)
+            # Heads start out looking from near to far; all look far where convolutions see to what is near.
+            slopes = 0.25 ** (torch.arange(config.heads) * 4 / config.heads) / (8 if config.convolve else 1)
             self.distance_bias = nn.Parameter(-slopes[:, None] * torch.arange(-REACH, REACH + 1).abs())
         self.mlp_norm = nn.LayerNorm(width)
         self.taps = nn.Parameter(torch.randn(width, 1, 1, KERNEL) / KERNEL**0.5) if config.convolve else None

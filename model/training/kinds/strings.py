@@ -25,6 +25,7 @@ LONGEST = 4096
 """Attention's memory grows with the square of this."""
 TEXT_LENGTH = 256
 TEXT_VALIDATION_WINDOWS = 100
+TEXT_VALIDATION_PASSAGES = 25
 ALIGNMENT_IDENTITY = 0.8
 MOST_COMPARED = 10_000
 """Near-duplicates are counted among this many sequences, so that the time grows only linearly."""
@@ -76,12 +77,21 @@ def encode_text(sources: Sources, options: TrainOptions) -> Encoded:
     length = options.length or min(TEXT_LENGTH, max(8, size // 40))
     if size < 2 * length:
         raise DataError(f"the text has {size} characters; windows of {length} need at least {2 * length}")
-    if "valid" not in flats:  # from the end, since windows drawn from all over would overlap the training ones
-        held = length * min(max(1, size // 10 // length), TEXT_VALIDATION_WINDOWS)
-        flats["data"], flats["valid"] = flats["data"][:-held], flats["data"][-held:]
+    if "valid" not in flats:
+        flats["data"], flats["valid"] = _cut_out_passages(flats["data"], length)
     splits = {name: Split.of_text(flat, length) for name, flat in flats.items()}
     summary = f"windows of {length} on {size:,} characters, over {_symbols(alphabet)}"
     return Encoded(TextCodec(alphabet=alphabet, length=length), splits, summary, [])
+
+
+def _cut_out_passages(text: NDArray[Any], length: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The rest, and whole windows from evenly spaced places: one long cut would take a chapter's words with it."""
+    windows = min(max(1, len(text) // 10 // length), TEXT_VALIDATION_WINDOWS)
+    parts = np.array_split(text, min(windows, TEXT_VALIDATION_PASSAGES))
+    held = length * (windows // len(parts))
+    pairs = [(part, (len(part) - held) // 2) for part in parts]
+    rest = [piece for part, start in pairs for piece in (part[:start], part[start + held :])]
+    return np.concatenate(rest), np.concatenate([part[start : start + held] for part, start in pairs])
 
 
 def _items(
