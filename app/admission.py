@@ -9,6 +9,7 @@ from unnoise.schemas.models import Limits, ModelInfo
 from unnoise.schemas.requests import LikelihoodRequest, SampleRequest
 from unnoise.settings import Settings
 from unnoise.specs import LikelihoodSpec, SampleSpec, resolve_likelihood, resolve_sample
+from unnoise.specs.common import most_calls
 from unnoise.specs.sample import DEFAULT_FRAMES
 from unnoise.store.front import Submission
 from unnoise.store.keys import Queue
@@ -56,16 +57,12 @@ def _at_most(pointer: str, asked: int, limit: int, what: str) -> None:
         raise InvalidRequest.at(pointer, f"asks for {shown} {what}; the limit for one request is {limit:,}")
 
 
-def _calls(model: ModelInfo, steps: int, positions: int) -> int:
-    """The most denoiser rows on one path: under a mask, a step with no reveal needs none."""
-    return min(steps, positions) if model.process == "absorbing" else steps
-
-
 def _sampling_work(spec: SampleSpec, model: ModelInfo) -> int:
     copies = spec.n * (1 if spec.guidance == 1 else 2)
     lengths = (prompt.longest for prompt in spec.prompts)
     return copies * sum(
-        size * (size if spec.order == "left_to_right" else _calls(model, spec.steps, size)) for size in lengths
+        size * (size if spec.order == "left_to_right" else most_calls(model.process, spec.steps, size))
+        for size in lengths
     )
 
 
@@ -73,7 +70,10 @@ def _scoring_work(spec: LikelihoodSpec, model: ModelInfo) -> int:
     work = 0
     for item in spec.inputs:
         scored = min(len(spec.scored_positions(item.tokens)), spec.window)
-        rows = {"elbo": 2 * spec.draws, "importance": spec.draws * _calls(model, spec.steps, scored), "ordered": scored}
+        path = most_calls(model.process, spec.steps, scored)
+        # Few masked positions have few patterns, and equal rows are evaluated once.
+        patterns = 2 ** min(scored, 20) if model.process == "absorbing" and not model.uses_time else 2 * spec.draws
+        rows = {"elbo": min(2 * spec.draws, patterns), "importance": spec.draws * path, "ordered": scored}
         work += rows[spec.method] * len(item.tokens)
     return work
 

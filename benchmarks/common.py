@@ -1,6 +1,7 @@
 """What the benchmarks share."""
 
 import argparse
+import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -24,3 +25,8 @@ def timed_training(data, **options):
 
 def row(*cells):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def spread(values):
+    """The median, with the least and the greatest."""
+    return f"{statistics.median(values):.3g} ({min(values):.3g} to {max(values):.3g})"

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from safetensors import SafetensorError
 from torch import Tensor
 
-from unnoise.codecs import AnyCodec, ImageCodec
-from unnoise.errors import CheckpointError, InvalidRequest
+from unnoise.codecs import WHOLE, AnyCodec, ImageCodec
+from unnoise.errors import CheckpointError, UnnoiseError
 from unnoise.files import write_atomically
 from unnoise.model.chain import Chain
-from unnoise.model.denoisers import DenoiserConfig
+from unnoise.model.denoisers import DenoiserConfig, OwnConfig
 from unnoise.model.denoisers.base import Shape
 from unnoise.model.lengths import Lengths
 from unnoise.model.processes import PROCESSES, Process, Schedule
@@ -33,6 +34,7 @@ class Description(BaseModel):
     codec: AnyCodec
     labels: list[str]
     denoiser: DenoiserConfig
+    needs_length: bool = False
     held_out: HeldOut | None = None
     credit: str | None = None
     training: dict[str, int | float | str] = Field(default_factory=dict, description="For the record only.")
@@ -64,9 +66,8 @@ def build_chain(description: Description, process: Process) -> Chain:
     codec, labels = description.codec, len(description.labels)
     image = (codec.height, codec.width, codec.channels) if isinstance(codec, ImageCodec) else None
     shape = Shape(process.symbols, process.states, codec.length, process.timesteps, labels, codec.sizes, image)
-    return Chain(
-        process, description.denoiser.build(shape), codec.length, description.denoiser.uses_time, labels=labels
-    )
+    denoiser = description.denoiser.build(shape)
+    return Chain(process, denoiser, codec.length, denoiser.uses_time, labels=labels, predicts=denoiser.predicts)
 
 
 def save(checkpoint: Checkpoint, path: Path) -> None:
@@ -76,13 +77,20 @@ def save(checkpoint: Checkpoint, path: Path) -> None:
     arrays = {key: options.pop(key) for key in process.options if isinstance(options[key], Tensor)}
     # The betas are stored, not their recipe, so that no later change to a schedule can alter this model.
     tensors = {f"process.{key}": value for key, value in {**arrays, "betas": process.betas}.items()}
-    tensors |= {f"denoiser.{key}": _compact(value) for key, value in denoiser.state_dict().items()}
+    weights = denoiser.state_dict()
+    tensors |= {f"denoiser.{key}": _compact(weights[key]) for key in set(_first_names(denoiser).values())}
     if checkpoint.lengths.probabilities is not None:
         tensors["lengths"] = checkpoint.lengths.probabilities
     stored = ProcessHeader(name=process.name, schedule=process.schedule.name, options=options)
     header = Header(format=FORMAT, process=stored, model=checkpoint.description)
     tensors = {key: value.detach().cpu().contiguous() for key, value in tensors.items()}
-    write_atomically(path, safetensors.torch.save(tensors, {"unnoise": header.model_dump_json()}))
+    write_atomically(path, safetensors.torch.save(tensors, {"unnoise": header.model_dump_json(context=WHOLE)}))
+
+
+def _first_names(denoiser: torch.nn.Module) -> dict[str, str]:
+    """For each name of a weight, the one that it is stored under: tied weights have several."""
+    first: dict[int, str] = {}
+    return {name: first.setdefault(id(weight), name) for name, weight in denoiser.state_dict(keep_vars=True).items()}
 
 
 def _compact(weights: Tensor) -> Tensor:
@@ -90,7 +98,8 @@ def _compact(weights: Tensor) -> Tensor:
     return weights.half() if weights.is_floating_point() and weights.half().float().equal(weights) else weights
 
 
-def read(path: Path) -> Checkpoint:
+def read(path: Path, allowed: Collection[str] = ()) -> Checkpoint:
+    """`allowed` names the denoiser factories that may be imported."""
     try:
         content = path.read_bytes()  # once, so that the revision is that of the weights even if the file is replaced
         tensors = safetensors.torch.load(content)
@@ -100,11 +109,18 @@ def read(path: Path) -> Checkpoint:
         raise CheckpointError(f"{path}: not a whole safetensors file; it may be cut short ({error})") from None
     try:
         header = _header(content)
+        revision = hashlib.sha256(content).hexdigest()[:12]
+        del content
+        if isinstance(own := header.model.denoiser, OwnConfig) and own.factory not in allowed:
+            raise CheckpointError(
+                f"its denoiser is made by {own.factory}, which is not imported unless you trust it: pass "
+                f"--allow-denoiser {own.factory}, or list it in UNNOISE_ALLOW_DENOISERS"
+            )
         chain = _chain(header, tensors)
         lengths = Lengths(tensors.get("lengths"))
         if lengths.probabilities is not None and lengths.probabilities.shape != (chain.labels + 1, chain.length):
             raise CheckpointError("the checkpoint is damaged: its lengths do not fit its codec")
-    except (CheckpointError, InvalidRequest) as error:
+    except UnnoiseError as error:
         raise CheckpointError(f"{path}: {error.detail}") from None
     except ValidationError as error:
         fault = error.errors()[0]
@@ -114,7 +130,7 @@ def read(path: Path) -> Checkpoint:
         ) from None
     except (KeyError, ValueError, TypeError, RuntimeError) as error:
         raise CheckpointError(f"{path}: the checkpoint is damaged: {' '.join(str(error).split())[:160]}") from None
-    return Checkpoint(header.model, chain, lengths, hashlib.sha256(content).hexdigest()[:12])
+    return Checkpoint(header.model, chain, lengths, revision)
 
 
 def metadata_of(content: bytes) -> dict[str, str]:
@@ -147,6 +163,9 @@ def _chain(header: Header, tensors: dict[str, Tensor]) -> Chain:
     with torch.random.fork_rng(devices=[]):  # loading must not disturb the caller's random numbers
         chain = build_chain(header.model, process)
     assert isinstance(chain.denoiser, torch.nn.Module)
-    chain.denoiser.load_state_dict(group("denoiser."))
+    weights = group("denoiser.")
+    chain.denoiser.load_state_dict(
+        {name: weights[first] for name, first in _first_names(chain.denoiser).items()} | weights
+    )
     chain.denoiser.eval()
     return chain

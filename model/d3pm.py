@@ -1,15 +1,19 @@
 """The tensor-level interface: the same runs that serve requests, for rows of integers."""
 
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 import torch
 from torch import Tensor
 
-from unnoise.codecs import HOLE, TokensCodec
+from unnoise.codecs import HOLE, SequenceCodec, TokensCodec
 from unnoise.errors import InvalidRequest
+from unnoise.model import checkpoint
 from unnoise.model.chain import Chain, drive
+from unnoise.model.denoisers.own import OwnConfig
 from unnoise.model.lengths import Lengths
 from unnoise.model.loss import batch_loss
 from unnoise.model.run import NO_LABEL
@@ -42,7 +46,8 @@ class D3PM(Chain):
 
     The denoiser is any callable `denoiser(x_t [B, L], t [B]) -> logits [B, L, symbols]`, with t in 1..T. Say
     `uses_time=False` if it ignores t: scoring then needs fewer rows. With `labels=N` it also gets `label=` [B], from
-    0 to N - 1, or N for no label.
+    0 to N - 1, or N for no label. Say `predicts="posterior"` if it was trained by cross-entropy alone, and so
+    predicts x_0 with x_t already counted.
     """
 
     def sample(
@@ -123,6 +128,36 @@ class D3PM(Chain):
         if not hybrid >= 0:
             raise InvalidRequest("hybrid must not be negative")
         return batch_loss(self, tokens.long(), label.expand(len(tokens)), generator, hybrid=hybrid) / tokens.numel()
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        factory: str,
+        *,
+        options: Mapping[str, Any] | None = None,
+        alphabet: str | None = None,
+        labels: Sequence[str] | None = None,
+    ) -> None:
+        """Write a checkpoint that can be loaded and served.
+
+        `factory` is the "package.module:name" that makes the denoiser, an `nn.Module`, and `options` are its own
+        arguments. With `alphabet`, values are strings, in which character i is token i. `labels` names the classes.
+        """
+        names, symbols = list(labels or self._signature().labels), self.process.symbols
+        if len(set(names)) != len(names) or len(names) != self.labels:
+            raise InvalidRequest(f"labels must be {self.labels} different names")
+        if alphabet is not None and not len(alphabet) == len(set(alphabet)) == symbols:
+            raise InvalidRequest(f"alphabet must be {symbols} different characters")
+        if not isinstance(self.denoiser, torch.nn.Module):
+            raise InvalidRequest("only a denoiser that is a torch.nn.Module can be saved")
+        own = {"factory": factory, "options": options or {}, "uses_time": self.uses_time, "predicts": self.predicts}
+        codec = SequenceCodec(alphabet=alphabet, length=self.length) if alphabet else self._signature().codec
+        description = checkpoint.Description(codec=codec, labels=names, denoiser=validate(OwnConfig, own))
+        # Made anew, so that a factory which does not fit the weights is found out now.
+        with torch.random.fork_rng(devices=[]):
+            chain = checkpoint.build_chain(description, self.process)
+        chain.denoiser.adopt(self.denoiser)  # type: ignore[attr-defined]
+        checkpoint.save(checkpoint.Checkpoint(description, chain, Lengths()), Path(path))
 
     def _signature(self) -> Signature:
         return Signature(

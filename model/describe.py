@@ -21,6 +21,7 @@ def describe(name: str, signature: Signature, stored: Checkpoint) -> ModelInfo:
         length=signature.codec.length,
         symbols=process.symbols,
         parameters=sum(weight.numel() for weight in denoiser.parameters()) if isinstance(denoiser, nn.Module) else 0,
+        uses_time=stored.chain.uses_time,
         device=str(stored.chain.device),
         held_out=stored.description.held_out,
         credit=stored.description.credit,
@@ -32,5 +33,5 @@ def describe(name: str, signature: Signature, stored: Checkpoint) -> ModelInfo:
 def _pooled_qbar(process: Process, t: int) -> Tensor:
     """The chance of going from one run of neighbouring states to another."""
     size = min(DRAWN_STATES, process.states)
-    pools = nn.functional.one_hot(torch.arange(process.states) * size // process.states).double()
+    pools = (torch.arange(process.states)[:, None] * size // process.states == torch.arange(size)).double()
     return process.spread((pools / pools.sum(0)).T, t) @ pools

@@ -22,6 +22,7 @@ from unnoise.schemas.fields import validate
 from unnoise.schemas.models import ModelInfo, Signature
 from unnoise.schemas.requests import LikelihoodOptions, Method, Order, SampleOptions
 from unnoise.schemas.results import Frame, FrameSample, LikelihoodResult, Sample, SampleResult
+from unnoise.settings import Trust, read_settings
 from unnoise.specs import LikelihoodSpec, SampleSpec, resolve_likelihood, resolve_sample
 from unnoise.specs.sample import DEFAULT_FRAMES
 
@@ -38,6 +39,7 @@ class Model:
             timesteps=stored.chain.process.timesteps,
             labels=stored.description.labels,
             codec=stored.description.codec,
+            needs_length=stored.description.needs_length,
         )
 
     def __repr__(self) -> str:
@@ -154,11 +156,15 @@ class Work:
         return self._codec.decode(tokens, within=within.tolist()) | spec.prompts[index // spec.n].cells
 
 
-def load(model: str | os.PathLike[str], device: str = "auto") -> Model:
-    """Open a checkpoint file, or a bundled model by name. `device` is auto, cpu, cuda or cuda:N."""
+def load(model: str | os.PathLike[str], device: str = "auto", *, allow_denoisers: Sequence[str] | None = None) -> Model:
+    """Open a checkpoint file, or a bundled model by name. `device` is auto, cpu, cuda or cuda:N.
+
+    A checkpoint with a denoiser of its author's own opens only if `allow_denoisers` (or else the variable
+    UNNOISE_ALLOW_DENOISERS) names its factory, since importing that runs code.
+    """
     target = resolve_device(device)
     path = bundled.locate(model if isinstance(model, str) else Path(model))
-    stored = checkpoint.read(path)
+    stored = checkpoint.read(path, read_settings(Trust, allow_denoisers=allow_denoisers).allow_denoisers)
     assert isinstance(stored.chain.denoiser, torch.nn.Module)
     stored.chain.denoiser.to(target)
     return Model(path.stem, stored)

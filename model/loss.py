@@ -46,7 +46,9 @@ def batch_loss(
         counted &= (torch.rand(count, length, generator=generator) < position_share).to(device)
     row, position = counted.nonzero(as_tuple=True)
     logits = chain._logits(xt.where(real, PAD), t, label, row, position)
-    cost = process.term(logits, x0[row, position], xt[row, position], t[row] - 1, t[row])
+    seen = xt[row, position]
+    log_w = process.from_posterior(logits, seen, t[row]) if chain.predicts == "posterior" else logits
+    cost = process.term(log_w, x0[row, position], seen, t[row] - 1, t[row])
     if hybrid:
         cost = cost + hybrid * cross_entropy(logits.float(), x0[row, position], reduction="none")
     return (weight[row] * cost).sum().float()

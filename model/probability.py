@@ -1,9 +1,22 @@
 """Small exact operations on categorical distributions. Draws are by inverse CDF in float64, never by Gumbel noise."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
 from unnoise.errors import DenoiserError
+
+PIECE_LOGITS = 2**18
+
+
+def by_pieces(function: Callable[..., Tensor], logits: Tensor, *columns: Tensor) -> Tensor:
+    """`function` of float64 `logits` [n, K] and of `columns` [n, ...], on few enough rows at a time to stay small."""
+    size = max(1, PIECE_LOGITS // logits.shape[1])
+    if len(logits) <= size:
+        return function(logits.double(), *columns)
+    pieces = zip(logits.split(size), *(column.split(size) for column in columns), strict=True)
+    return torch.cat([function(some.double(), *rest) for some, *rest in pieces])
 
 
 def safe_log(x: Tensor, where: Tensor | None = None) -> Tensor:

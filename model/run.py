@@ -3,9 +3,11 @@
 The library drives one run in a plain loop; the worker's engine drives many through shared forward passes.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,24 +54,40 @@ class Rows:
         )
 
 
+class Room(NamedTuple):
+    """What one forward pass has left: tokens of input, and places at which to give logits."""
+
+    tokens: int
+    places: int
+
+    def less(self, rows: Rows) -> "Room":
+        return Room(self.tokens - rows.tokens.size, self.places - len(rows.row))
+
+    def share(self, among: int) -> "Room":
+        return Room(self.tokens // among, self.places // among)
+
+
 def label_column(label: int | None, count: int) -> Ints:
     return np.full(count, NO_LABEL if label is None else label)
 
 
 class Run(ABC):
     rows_used = 0
+    width: int
+    """The most tokens in a row."""
 
-    def offer(self, limit: int) -> Rows | None:
-        """Up to `limit` rows (two, if guidance needs a pair). None means that this turn needed no denoiser."""
-        rows = self._offer(limit)
+    def offer(self, room: Room) -> Rows | None:
+        """The rows that fit, and at least one (or a pair, for guidance). None if this turn needed no denoiser."""
+        rows = self._offer(room)
         self.rows_used += len(rows) if rows else 0
         return rows
 
     def accept(self, logits: Tensor) -> None:
         """Advance, given logits [places, symbols] for the rows last offered."""
-        if not logits.amax(-1).isfinite().all():
+        # The sum is the quicker test, but a symbol that is ruled out makes it infinite too.
+        if not (math.isfinite(logits.sum()) or logits.amax(-1).isfinite().all()):
             raise DenoiserError("the denoiser returned NaN or infinite logits; its weights may be damaged")
-        self._accept(logits.double())
+        self._accept(logits)
 
     @property
     def has_frames(self) -> bool:
@@ -87,10 +105,10 @@ class Run(ABC):
     @property
     @abstractmethod
     def demand(self) -> int:
-        """About how many rows it could offer now."""
+        """About how many tokens it could offer now."""
 
     @abstractmethod
-    def _offer(self, limit: int) -> Rows | None: ...
+    def _offer(self, room: Room) -> Rows | None: ...
 
     @abstractmethod
     def _accept(self, logits: Tensor) -> None: ...

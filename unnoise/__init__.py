@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from unnoise.errors import CheckpointError, DataError, DenoiserError, InvalidRequest, ModelNotFound, UnnoiseError
 
 if TYPE_CHECKING:
+    from unnoise.model.importing import import_model
     from unnoise.model.loaded import Model, load
     from unnoise.model.training import train
     from unnoise.schemas.results import LikelihoodResult, SampleResult
@@ -25,6 +26,7 @@ __all__ = [
     "ModelNotFound",
     "SampleResult",
     "UnnoiseError",
+    "import_model",
     "load",
     "train",
 ]
@@ -33,6 +35,7 @@ __all__ = [
 _LAZY = {
     "Model": "unnoise.model.loaded",
     "load": "unnoise.model.loaded",
+    "import_model": "unnoise.model.importing",
     "train": "unnoise.model.training",
     "LikelihoodResult": "unnoise.schemas.results",
     "SampleResult": "unnoise.schemas.results",

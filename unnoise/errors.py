@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import ClassVar, NamedTuple
+from importlib import import_module
+from typing import Any, ClassVar, NamedTuple
 
 
 class Fault(NamedTuple):
@@ -98,6 +99,19 @@ def blame(pointer: str) -> Iterator[None]:
         yield
     except InvalidRequest as error:
         raise InvalidRequest.at(pointer, error.detail) from None
+
+
+def extra(module: str, name: str) -> Any:
+    """A module that comes with the extra of that name."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise Unavailable(f"this needs the {name} extra: pip install 'unnoise[{name}]'") from None
+
+
+def first_line(error: BaseException, limit: int = 200) -> str:
+    """What a library said, as it may stand in a one-line message."""
+    return str(error).strip().partition("\n")[0][:limit]
 
 
 def quote(value: object, limit: int = 40) -> str:

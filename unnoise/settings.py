@@ -1,17 +1,30 @@
 """The service's settings. Each is also an environment variable: `redis_url` is UNNOISE_REDIS_URL."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
-from pydantic import Field, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import BeforeValidator, Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from unnoise.errors import InvalidRequest
 
 
-class Settings(BaseSettings):
+def _split(value: Any) -> Any:
+    return [part for part in map(str.strip, value.split(",")) if part] if isinstance(value, str) else value
+
+
+Names = Annotated[list[str], NoDecode, BeforeValidator(_split)]
+
+
+class Trust(BaseSettings):
+    """What loading a model reads, in process too."""
+
     model_config = SettingsConfigDict(env_prefix="UNNOISE_", env_ignore_empty=True, allow_inf_nan=False)
 
+    allow_denoisers: Names = []
+
+
+class Settings(Trust):
     redis_url: str | None = None
 
     host: str = "127.0.0.1"
@@ -50,10 +63,13 @@ class Settings(BaseSettings):
         return self.redis_url or "redis://127.0.0.1:6379/0"
 
 
-def read_settings(**flags: Any) -> Settings:
+SettingsT = TypeVar("SettingsT", bound=Trust)
+
+
+def read_settings(kind: type[SettingsT], **flags: Any) -> SettingsT:
     """From the environment, with the flags that were given taking precedence."""
     try:
-        return Settings(**{name: value for name, value in flags.items() if value is not None})
+        return kind(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:
         fault = error.errors()[0]
         name, cause = str(fault["loc"][0]), fault["msg"].removeprefix("Value error, ")

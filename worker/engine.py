@@ -9,11 +9,12 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from torch import Tensor
 
 from unnoise import metrics
-from unnoise.model.chain import Chain, predict, rows_per_pass
+from unnoise.model.chain import Chain, predict, room_of
 from unnoise.model.run import Rows, Run
 
 
@@ -72,17 +73,18 @@ class Engine:
     def _schedule(self) -> Batch:
         """Serve the model of the job that has waited longest, with even shares of rows for its jobs."""
         chain = self._rotation[0].chain
-        room = rows_per_pass(chain, self._batch_tokens)
-        chosen = [ticket for ticket in self._rotation if ticket.chain is chain][:room]
+        room = room_of(chain, self._batch_tokens)
+        chosen = [ticket for ticket in self._rotation if ticket.chain is chain]
+        del chosen[max(1, sum(used <= room.tokens for used in accumulate(each.run.width for each in chosen))) :]
         served = set(chosen)
         self._rotation = [ticket for ticket in self._rotation if ticket not in served] + chosen
         batch = []
         # Small demands go first, so that what they leave of their share passes to the large ones.
         for index, ticket in enumerate(sorted(chosen, key=lambda ticket: ticket.run.demand)):
             with _turn(ticket):
-                if rows := ticket.run.offer(max(1, room // (len(chosen) - index))):
+                if rows := ticket.run.offer(room.share(len(chosen) - index)):
                     batch.append((ticket, rows))
-                    room -= len(rows)
+                    room = room.less(rows)
         return batch
 
     def _forward(self, batch: Batch) -> list[tuple[Ticket, Tensor]]:

@@ -14,6 +14,7 @@ from prometheus_client import start_http_server
 from redis import RedisError
 
 from unnoise import bundled, metrics
+from unnoise.codecs import WHOLE
 from unnoise.errors import CheckpointError, InvalidRequest, ModelNotFound
 from unnoise.model.devices import resolve_device
 from unnoise.model.loaded import Model, load
@@ -33,7 +34,7 @@ def load_models(settings: Settings) -> list[Model]:
     models = []
     for path in bundled.checkpoints(settings.models).values():
         try:
-            models.append(load(path, device))
+            models.append(load(path, device, allow_denoisers=settings.allow_denoisers))
         except (CheckpointError, ModelNotFound) as error:
             log.error("not serving %s", error.detail)
     if not models:
@@ -45,7 +46,9 @@ class Worker:
     def __init__(self, models: Sequence[Model], settings: Settings) -> None:
         self._settings = settings
         self._models = {Queue(model.name, model.revision): model for model in models}
-        self._descriptions = {queue: model.info().model_dump_json() for queue, model in self._models.items()}
+        self._descriptions = {
+            queue: model.info().model_dump_json(context=WHOLE) for queue, model in self._models.items()
+        }
         self._store = BackStore(settings.redis, connections=settings.concurrency + 1)
         self._engine = Engine(settings.batch_tokens)
         self._leave_at = math.inf

@@ -1,15 +1,18 @@
-"""What the built-in denoisers share, beyond being callable."""
+"""What the denoisers of checkpoints share, beyond being callable."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Literal, NamedTuple, TypeVar
 
 import torch
 from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor, nn
 
+from unnoise.errors import DenoiserError
 from unnoise.model.denoisers.heads import LOGISTIC_OUTPUTS, logistic_head
 
 TIME_FEATURES = 8
+Predicts = Literal["weights", "posterior"]
 Layer = TypeVar("Layer", bound=nn.Module)
 
 
@@ -37,20 +40,47 @@ class NetworkConfig(BaseModel):
     uses_time: bool
 
 
-class Network(nn.Module, ABC):
-    """A denoiser that takes padded rows, and runs its output layer only where logits are wanted.
+class Selective(nn.Module, ABC):
+    """A denoiser that takes padded rows, and gives logits only at the places where they are wanted."""
 
-    The hidden matrices are in `blocks`, which is where the optimiser looks for them.
-    """
+    sizes: Tensor | None
+    predicts: Predicts = "weights"
+    spares_other_places = True
+    """Whether it is spared the memory of the other places' logits."""
+
+    def __init__(self, shape: Shape, uses_time: bool) -> None:
+        super().__init__()
+        self.shape, self.uses_time = shape, uses_time
+        self.register_buffer("sizes", torch.tensor(shape.sizes) if shape.sizes else None, persistent=False)
+
+    def prepare(self, tokens: Tensor) -> None:
+        """Look at some training rows [n, L] before the first update."""
+
+    def logits_at(self, xt: Tensor, t: Tensor, row: Tensor, position: Tensor, label: Tensor | None = None) -> Tensor:
+        """[places, symbols], for xt [B, L] in which a negative token is padding that no result depends on."""
+        logits = self._logits_at(xt, t, row, position, label)
+        if self.sizes is None:
+            return logits
+        foreign = torch.arange(self.shape.symbols, device=xt.device) >= self.sizes[position, None]
+        return logits.masked_fill(foreign, -torch.inf)
+
+    def forward(self, xt: Tensor, t: Tensor, label: Tensor | None = None) -> Tensor:
+        row, position = torch.ones_like(xt).nonzero(as_tuple=True)
+        return self.logits_at(xt, t, row, position, label).unflatten(0, xt.shape)
+
+    @abstractmethod
+    def _logits_at(self, xt: Tensor, t: Tensor, row: Tensor, position: Tensor, label: Tensor | None) -> Tensor: ...
+
+
+class Network(Selective):
+    """A built-in denoiser. The hidden matrices are in `blocks`, which is where the optimiser looks for them."""
 
     blocks: nn.ModuleList
-    sizes: Tensor | None
 
     def __init__(self, config: NetworkConfig, shape: Shape, condition_width: int) -> None:
-        super().__init__()
-        self.shape, self.is_logistic = shape, config.head == "logistic"
+        super().__init__(shape, config.uses_time)
+        self.is_logistic = config.head == "logistic"
         self.outputs = LOGISTIC_OUTPUTS if self.is_logistic else shape.symbols
-        self.register_buffer("sizes", torch.tensor(shape.sizes) if shape.sizes else None, persistent=False)
         width = condition_width
         self.label = nn.Embedding(shape.labels + 1, width) if shape.labels else None
         if self.label is not None:
@@ -62,22 +92,9 @@ class Network(nn.Module, ABC):
     def outputs_at(self, xt: Tensor, condition: Tensor | None, row: Tensor, position: Tensor) -> Tensor:
         """[places, outputs], for xt [B, L] and a vector for each row that says its time and label."""
 
-    def prepare(self, tokens: Tensor) -> None:
-        """Look at some training rows [n, L] before the first update."""
-
-    def logits_at(self, xt: Tensor, t: Tensor, row: Tensor, position: Tensor, label: Tensor | None = None) -> Tensor:
-        """[places, symbols], for xt [B, L] in which a negative token is padding that no result depends on."""
-        logits = self.outputs_at(xt, self._condition(t, label), row, position).float()
-        if self.is_logistic:
-            logits = logistic_head(logits, xt[row, position], self.shape.symbols)
-        if self.sizes is None:
-            return logits
-        foreign = torch.arange(self.shape.symbols, device=xt.device) >= self.sizes[position, None]
-        return logits.masked_fill(foreign, -torch.inf)
-
-    def forward(self, xt: Tensor, t: Tensor, label: Tensor | None = None) -> Tensor:
-        row, position = torch.ones_like(xt).nonzero(as_tuple=True)
-        return self.logits_at(xt, t, row, position, label).unflatten(0, xt.shape)
+    def _logits_at(self, xt: Tensor, t: Tensor, row: Tensor, position: Tensor, label: Tensor | None) -> Tensor:
+        outputs = self.outputs_at(xt, self._condition(t, label), row, position).float()
+        return logistic_head(outputs, xt[row, position], self.shape.symbols) if self.is_logistic else outputs
 
     def _condition(self, t: Tensor, label: Tensor | None) -> Tensor | None:
         parts = []
@@ -88,6 +105,28 @@ class Network(nn.Module, ABC):
             angles = (clocks[..., None] * 1.6 ** torch.arange(TIME_FEATURES, device=t.device)).flatten(1)
             parts.append(self.time(torch.cat([angles.sin(), angles.cos()], -1)).float())
         return sum(parts[1:], parts[0]) if parts else None
+
+
+def logits_of(output: object, expected: tuple[int, ...], row: Tensor, position: Tensor) -> Tensor:
+    """The wanted places, which are distinct and in order, of what a user's denoiser returned."""
+    if not isinstance(output, Tensor) or output.shape != expected or not output.is_floating_point():
+        found = f"{list(output.shape)} of {output.dtype}" if isinstance(output, Tensor) else type(output).__name__
+        raise DenoiserError(f"the denoiser must return logits [batch, length, symbols] = {list(expected)}, not {found}")
+    logits = output.flatten(0, 1) if len(row) == expected[0] * expected[1] else output[row, position]
+    return logits.to(torch.promote_types(logits.dtype, torch.float32))
+
+
+def without_padding(
+    logits_at: Callable[[Tensor, Tensor, Tensor, Tensor], Tensor], xt: Tensor, row: Tensor, position: Tensor
+) -> Tensor:
+    """For a network that knows no padding: `logits_at(which rows, their xt, row, position)` on each length in turn."""
+    lengths = (xt >= 0).sum(1)
+    parts, order = [], []
+    for length in (lengths[row] if len(row) else lengths).unique().tolist():
+        alike = lengths == length
+        order.append(places := alike[row].nonzero()[:, 0])
+        parts.append(logits_at(alike, xt[alike, :length], (alike.cumsum(0) - 1)[row[places]], position[places]))
+    return parts[0] if len(parts) == 1 else torch.cat(parts)[torch.cat(order).argsort()]
 
 
 def zeroed(layer: Layer) -> Layer:

@@ -19,7 +19,7 @@ from torch import Tensor
 from torch.nn.functional import one_hot, pad
 
 from unnoise.errors import InvalidRequest
-from unnoise.model.probability import move_or_stay, safe_log
+from unnoise.model.probability import by_pieces, move_or_stay, safe_log
 
 Time = int | Tensor
 
@@ -153,6 +153,14 @@ class Process(ABC):
         """log(w_a Qbar_t[a, x_t]): what the denoiser believes of x_0, once x_t itself is counted."""
         return logits + self.arriving(xt, 0, t)[..., : self.symbols].log()
 
+    def from_posterior(self, logits: Tensor, xt: Tensor, t: Time) -> Tensor:
+        """The inverse of `origin_logits`, for a denoiser whose prediction has already counted x_t."""
+        if self.masks:  # every symbol is as likely to be masked
+            return logits
+        # Without the floor, a far-off symbol would outweigh the likely ones until they underflow.
+        evidence = self.arriving(xt, 0, t)[..., : self.symbols].clamp(min=1e-100)
+        return self.rule_out(logits - evidence.log(), xt, t)
+
     def log_marginal(self, log_w: Tensor, xt: Tensor, t: Time) -> Tensor:
         """log (w Qbar_t)[x_t], which normalises the reverse step."""
         return self.origin_logits(log_w, xt, t).logsumexp(-1)
@@ -170,8 +178,12 @@ class Process(ABC):
         return expected + self.log_marginal(log_w, xt, t) - evidence.log()
 
     def step_back(self, logits: Tensor, xt: Tensor, s: Tensor, t: Tensor, u: Tensor) -> Tensor:
-        """Draw x_s for tokens that `move_bound` made candidates, from float64 logits and uniforms u [2, tokens]."""
-        return move_or_stay(self._reverse(logits, xt, s, t), xt, u[0] * self.move_bound(s, t))
+        """Draw x_s for tokens that `move_bound` made candidates, from logits and uniforms u [tokens, 2]."""
+
+        def move(logits: Tensor, xt: Tensor, s: Tensor, t: Tensor, u: Tensor) -> Tensor:
+            return move_or_stay(self._reverse(logits, xt, s, t), xt, u * self.move_bound(s, t))
+
+        return by_pieces(move, logits, xt, s, t, u[:, 0])
 
     def over_states(self, w: Tensor) -> Tensor:
         return pad(w, (0, self.states - self.symbols))

@@ -82,8 +82,8 @@ class DenseProcess(Process):
 
     def step_back(self, logits: Tensor, xt: Tensor, s: Tensor, t: Tensor, u: Tensor) -> Tensor:
         # The reverse step is a mixture of posteriors, so draw x_0 and then x_s: exact, and no K x K product.
-        origin = draw(self.origin_logits(logits, xt, t).softmax(-1), u[0])
-        return draw(self.bridge(origin, xt, s, t), u[1])
+        origin = draw(self.origin_logits(logits, xt, t).softmax(-1), u[:, 0])
+        return draw(self.bridge(origin, xt, s, t), u[:, 1])
 
     @cached_property
     def prior_term(self) -> Tensor:

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.special import entr
 
-from unnoise.model.probability import draw, entropy
+from unnoise.model.probability import by_pieces, draw, entropy
 from unnoise.model.processes.base import Process, Time
 
 
@@ -155,4 +155,4 @@ class Absorbing(RedrawProcess):
 
     def step_back(self, logits: Tensor, xt: Tensor, s: Tensor, t: Tensor, u: Tensor) -> Tensor:
         # The bound is tight, so every candidate is revealed.
-        return draw(logits.softmax(-1), u[0])
+        return by_pieces(lambda logits, u: draw(logits.softmax(-1), u), logits, u[:, 0])

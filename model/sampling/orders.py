@@ -3,13 +3,15 @@
 `due[sample, position]` is the next step at which a token is a candidate to move; `steps` means never again.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import cross_entropy
 
-from unnoise.model.probability import draw
+from unnoise.model.probability import by_pieces, draw
 from unnoise.model.processes import Absorbing, Process
 from unnoise.model.run import PAD, Flags, Ints
 from unnoise.model.sampling.cohort import Cohort
@@ -51,7 +53,7 @@ class ChainOrder:
     def advance(self, cohort: Cohort, due: Ints, at: Candidates, logits: Tensor) -> None:
         """Move the candidates, and say in `due` when they are next."""
         places = at.sample, at.position
-        u = uniforms(cohort.keys[at.sample], np.array([[Use.MOVE], [Use.TARGET]]), at.step, at.position)
+        u = uniforms(cohort.keys[at.sample], np.array([[Use.MOVE], [Use.TARGET]]), at.step, at.position).T
         xt, s, t = map(torch.from_numpy, (cohort.tokens[places], self.grid[at.step + 1], self.grid[at.step]))
         cohort.tokens[places] = self.process.step_back(logits, xt, s, t, torch.from_numpy(u)).numpy()
         due[places] = self.steps if self.process.masks else self._next_due(cohort, *places, at.step + 1)
@@ -84,12 +86,12 @@ class MostConfident(ChainOrder):
         return due < self.steps
 
     def advance(self, cohort: Cohort, due: Ints, at: Candidates, logits: Tensor) -> None:
-        w = logits.softmax(-1)
-        drawn = draw(w, torch.from_numpy(uniforms(cohort.keys[at.sample], Use.MOVE, at.step, at.position)))
-        confidence = w.gather(-1, drawn[:, None])[:, 0].numpy()
+        u = torch.from_numpy(uniforms(cohort.keys[at.sample], Use.MOVE, at.step, at.position))
+        drawn = by_pieces(lambda logits, u: draw(logits.softmax(-1), u), logits, u)
+        surprise = by_pieces(partial(cross_entropy, reduction="none"), logits, drawn).numpy()
         # Within each sample, hand the earliest reveal times to the surest positions.
         times = due[at.sample, at.position]
-        times[np.lexsort((-confidence, at.sample))] = times[np.lexsort((times, at.sample))]
+        times[np.lexsort((surprise, at.sample))] = times[np.lexsort((times, at.sample))]
         now = times == at.step
         cohort.tokens[at.sample[now], at.position[now]] = drawn.numpy()[now]
         due[at.sample, at.position] = np.where(now, self.steps, times)

@@ -8,7 +8,8 @@ from torch import Tensor
 
 from unnoise.model.chain import Chain
 from unnoise.model.lengths import Lengths
-from unnoise.model.run import PAD, Rows, Run, label_column, time_grid
+from unnoise.model.probability import by_pieces
+from unnoise.model.run import PAD, Room, Rows, Run, label_column, time_grid
 from unnoise.model.sampling.cohort import begin_cohort
 from unnoise.model.sampling.frames import WATCHED, FrameRecorder, RawFrame
 from unnoise.model.sampling.orders import ORDERS, Candidates
@@ -27,7 +28,9 @@ class SampleRun(Run):
         self._grid = time_grid(spec.first_t, spec.steps)
         self._order = ORDERS[spec.order](chain.process, self._grid)
         self._steering = Steering(chain.process, spec, chain.length)
-        self._cohort_size = max(WATCHED, COHORT_TOKENS // chain.length)
+        self._is_posterior = chain.predicts == "posterior"
+        self.width = max(prompt.longest for prompt in spec.prompts)
+        self._cohort_size = max(WATCHED, COHORT_TOKENS // self.width)
         self._next_step = np.zeros(0, np.int64)
         self._recorder: FrameRecorder | None = None
 
@@ -45,22 +48,31 @@ class SampleRun(Run):
 
     @property
     def demand(self) -> int:
-        return (self._spec.count - len(self.samples)) * (1 + self._steering.guided)
+        return (self._spec.count - len(self.samples)) * (1 + self._steering.guided) * self.width
 
-    def _offer(self, limit: int) -> Rows | None:
+    def _offer(self, room: Room) -> Rows | None:
         if not len(self._next_step):
             self._begin_cohort()
             if not len(self._next_step) or self.frames:  # the first frame need not wait for the denoiser
                 return None
         live = np.flatnonzero(self._next_step < self._spec.steps)
-        limit = max(1, limit // (1 + self._steering.guided))
-        if len(live) > limit:
+        room = room.share(1 + self._steering.guided)
+        if len(live) > (limit := max(1, room.tokens // self._cohort.tokens.shape[1])):
             live = np.sort(live[np.argsort(self._next_step[live], kind="stable")[:limit]])
         step, tokens = self._next_step[live], self._cohort.tokens[live]
         wanted = moving = self._order.candidates(self._due[live], step)
         if self._recorder:  # a guess at x_0 needs the whole row
             wanted = moving | ((live < self._recorder.watched)[:, None] & (tokens != PAD))
-        row, position = np.nonzero(wanted)
+        row, position = np.divmod(np.flatnonzero(wanted), tokens.shape[1])
+        if len(row) > (most := max(room.places, 0)):
+            fit = max(1, row[most])
+            live, step, tokens, row, position = (
+                live[:fit],
+                step[:fit],
+                tokens[:fit],
+                row[row < fit],
+                position[row < fit],
+            )
         self._live, self._moving = live, moving[row, position]
         self._asked = Candidates(live[row], position, step[row])
         labels = [self._spec.label, None] if self._steering.guided else [self._spec.label]
@@ -74,14 +86,21 @@ class SampleRun(Run):
         xt, t = torch.from_numpy(cohort.tokens[at.sample, at.position]), torch.from_numpy(self._grid[at.step])
         if self._recorder:
             seen = int(np.searchsorted(at.sample, self._recorder.watched))
-            guess = self._process.origin_logits(logits[:seen], xt[:seen], t[:seen]).argmax(-1)
+            guess = by_pieces(self._guess, logits[:seen], xt[:seen], t[:seen])
             self._recorder.guesses[at.sample[:seen], at.position[:seen]] = guess.numpy()
             if not self._moving.all():
                 at = Candidates(*(part[self._moving] for part in at))
                 logits, xt, t = (part[torch.from_numpy(self._moving)] for part in (logits, xt, t))
-        self._order.advance(cohort, self._due, at, self._steering.sharpen(logits, xt, t))
+        logits = self._steering.sharpen(logits, xt, t)
+        if self._is_posterior:  # after steering, which is meant for the prediction itself
+            logits = self._process.from_posterior(logits, xt, t)
+        self._order.advance(cohort, self._due, at, logits)
         self._next_step[self._live] = self._due[self._live].min(1)
         self._settle()
+
+    def _guess(self, logits: Tensor, xt: Tensor, t: Tensor) -> Tensor:
+        counted = self._is_posterior or self._process.masks
+        return (logits if counted else self._process.origin_logits(logits, xt, t)).argmax(-1)
 
     def _begin_cohort(self) -> None:
         spec, done = self._spec, len(self.samples)

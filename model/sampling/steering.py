@@ -6,6 +6,7 @@ from torch import Tensor
 
 from unnoise.codecs import HOLE
 from unnoise.errors import DenoiserError
+from unnoise.model.probability import by_pieces
 from unnoise.model.processes import Process
 from unnoise.model.run import Ints
 from unnoise.specs import SampleSpec
@@ -46,9 +47,12 @@ class Steering:
 
     def sharpen(self, logits: Tensor, xt: Tensor, t: Tensor) -> Tensor:
         """Temperature, then top-p. Impossible symbols go first, so that what is kept can always be reached."""
-        temperature, top_p = self._spec.temperature, self._spec.top_p
-        if temperature == 1 and top_p == 1:
+        if self._spec.temperature == 1 and self._spec.top_p == 1:
             return logits
+        return by_pieces(lambda *piece: self._sharpened(*piece).to(logits.dtype), logits, xt, t)
+
+    def _sharpened(self, logits: Tensor, xt: Tensor, t: Tensor) -> Tensor:
+        temperature, top_p = self._spec.temperature, self._spec.top_p
         logits = self._process.rule_out(logits, xt, t)
         logits = (logits - logits.amax(-1, keepdim=True)) / temperature
         if top_p < 1:

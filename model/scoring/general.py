@@ -59,10 +59,10 @@ def importance(task: Task) -> Estimator:
 def _term_probe(task: Task, xt: Ints, s: Ints, t: Ints) -> Probe:
     row, position = _every_entry(task, len(t))
 
-    def term(logits: Tensor, which: Ints, member: Ints, entry: Ints) -> Tensor:
+    def term(logits: Tensor, member: Ints, entry: Ints) -> Tensor:
         at, where = row[entry], position[entry]
         parts = task.tokens[member, where], xt[member, at, where], s[at], t[at]
-        return task.process.term(logits[which], *map(torch.from_numpy, parts))
+        return task.process.term(logits, *map(torch.from_numpy, parts))
 
     return Probe(xt, _shown_time(task, t), row, position, term)
 
@@ -70,9 +70,9 @@ def _term_probe(task: Task, xt: Ints, s: Ints, t: Ints) -> Probe:
 def _path_probe(task: Task, xs: Ints, xt: Ints, s: Ints, t: Ints) -> Probe:
     row, position = _every_entry(task, len(t))
 
-    def step_cost(logits: Tensor, which: Ints, member: Ints, entry: Ints) -> Tensor:
+    def step_cost(logits: Tensor, member: Ints, entry: Ints) -> Tensor:
         # log q(x_t | x_s) - log p(x_s | x_t), in which Q_{s,t} cancels.
-        log_w, at, where = logits.log_softmax(-1)[which], row[entry], position[entry]
+        log_w, at, where = logits.log_softmax(-1), row[entry], position[entry]
         later, earlier = (
             task.process.log_marginal(log_w, torch.from_numpy(x[member, at, where]), torch.from_numpy(time[at]))
             for x, time in ((xt, t), (xs, s))

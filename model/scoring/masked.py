@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import cross_entropy
 
 from unnoise.model.probability import draw
 from unnoise.model.processes import Absorbing
@@ -98,8 +99,8 @@ def _surprises(task: Task, masked: Flags, row: Ints, column: Ints, t: Ints | Non
     if t is None:
         t = process.time_of_share(torch.from_numpy(masked.sum(1) / task.tokens.shape[1])).numpy()
 
-    def surprise(logits: Tensor, which: Ints, member: Ints, entry: Ints) -> Tensor:
-        return logits.logsumexp(-1)[which] - logits[which, task.tokens[member, position[entry]]]
+    def surprise(logits: Tensor, member: Ints, entry: Ints) -> Tensor:
+        return cross_entropy(logits, torch.from_numpy(task.tokens[member, position[entry]]), reduction="none")
 
     return (yield Probe(noisy, t, row, position, surprise))
 

@@ -7,14 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from unnoise.model.probability import PIECE_LOGITS
 from unnoise.model.processes import Process
-from unnoise.model.run import Floats, Ints, Rows, label_column
+from unnoise.model.run import Floats, Ints, Room, Rows, label_column
 
 PROBE_TOKENS = 2**15
 """About the most that one probe holds of each input, so that rows are made as they are needed."""
 
-Cost = Callable[[Tensor, Ints, Ints, Ints], Tensor]
-"""cost(logits, which, member, entry): the cost of each (member, entry), whose logits are `logits[which]`."""
+Cost = Callable[[Tensor, Ints, Ints], Tensor]
+"""cost(logits, member, entry): the cost of each (member, entry), from its float64 logits."""
 
 
 class Probe:
@@ -34,7 +35,8 @@ class Probe:
         self._table = table[used[first]]
         places = (distinct.reshape(members, n)[:, row] * length + position).ravel()
         self._order = places.argsort(kind="stable")
-        self._places, self._length, self._cost = places[self._order], length, cost
+        self._places, self._which = np.unique(places[self._order], return_inverse=True)
+        self._length, self._cost = length, cost
         self._offered = 0
         self.costs: Floats = np.zeros((members, len(row)))
 
@@ -42,17 +44,24 @@ class Probe:
     def waiting(self) -> int:
         return len(self._table) - self._offered
 
-    def offer(self, limit: int, label: int | None) -> Rows:
-        start, self._offered = self._offered, min(self._offered + limit, len(self._table))
-        self._asked = slice(*np.searchsorted(self._places, [start * self._length, self._offered * self._length]))
-        places, self._which = np.unique(self._places[self._asked], return_inverse=True)
+    def offer(self, room: Room, label: int | None) -> Rows:
+        start, first = self._offered, np.searchsorted(self._places, self._offered * self._length)
+        stop = min(start + room.tokens // self._length, len(self._table))
+        if 0 <= room.places < len(self._places) - first:
+            stop = min(stop, self._places[first + room.places] // self._length)
+        self._offered = max(stop, start + 1)
+        self._asked = first, np.searchsorted(self._places, self._offered * self._length)
         rows = self._table[start : self._offered].astype(np.int64)
-        row, position = np.divmod(places, self._length)
+        row, position = np.divmod(self._places[slice(*self._asked)], self._length)
         return Rows(rows[:, :-1].copy(), rows[:, -1].copy(), label_column(label, len(rows)), row - start, position)
 
     def accept(self, logits: Tensor) -> None:
-        member, entry = np.divmod(self._order[self._asked], self.costs.shape[1])
-        self.costs[member, entry] = self._cost(logits, self._which, member, entry).numpy()
+        begin, end = np.searchsorted(self._which, self._asked)
+        for start in range(begin, end, size := max(1, PIECE_LOGITS // logits.shape[1])):
+            piece = slice(start, min(start + size, end))
+            member, entry = np.divmod(self._order[piece], self.costs.shape[1])
+            own = logits.index_select(0, torch.from_numpy(self._which[piece] - self._asked[0]))
+            self.costs[member, entry] = self._cost(own.double(), member, entry).numpy()
 
 
 @dataclass(frozen=True)

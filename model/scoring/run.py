@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from unnoise.model.chain import Chain
 from unnoise.model.lengths import Lengths
-from unnoise.model.run import Floats, Ints, Rows, Run, time_grid
+from unnoise.model.run import Floats, Ints, Room, Rows, Run, time_grid
 from unnoise.model.scoring import general, masked
 from unnoise.model.scoring.probe import Probe, Task
 from unnoise.model.scoring.statistics import Total, average, average_weights
@@ -47,6 +48,7 @@ class ScoreRun(Run):
         self._asked: list[tuple[_Active, int]] = []
         self._lone_reference: Total | None = None
         self._windows, self._windows_done = spec.progress_total, 0
+        self.width = min(spec.window, max(len(spec.reference or ()), *(len(item.tokens) for item in spec.inputs)))
 
     @property
     def scores(self) -> list[Score]:
@@ -62,12 +64,12 @@ class ScoreRun(Run):
 
     @property
     def demand(self) -> int:
-        return (self._windows - self._windows_done) * self._spec.draws
+        return (self._windows - self._windows_done) * self._spec.draws * self.width
 
-    def _offer(self, limit: int) -> Rows | None:
-        parts = []
+    def _offer(self, room: Room) -> Rows | None:
+        parts: list[Rows] = []
         for _ in range(TASKS_A_TURN):
-            if not limit:
+            if parts and (room.tokens < self.width or room.places < len(parts[-1].row) / len(parts[-1])):
                 break
             if not self._active:
                 if (task := next(self._waiting, None)) is None:
@@ -76,12 +78,16 @@ class ScoreRun(Run):
                 continue
             task = self._active.popleft()
             assert task.probe
-            parts.append(rows := task.probe.offer(limit, self._spec.label))
+            parts.append(rows := task.probe.offer(room, self._spec.label))
             self._asked.append((task, len(rows.row)))
-            limit -= len(rows)
-        return Rows.join(parts) if parts else None
+            room = room.less(rows)
+        self._rows = Rows.join(parts) if parts else None
+        return self._rows
 
     def _accept(self, logits: Tensor) -> None:
+        if self._chain.predicts == "posterior" and (rows := self._rows):
+            xt, t = rows.tokens[rows.row, rows.position], rows.t[rows.row]
+            logits = self._chain.process.from_posterior(logits, torch.from_numpy(xt), torch.from_numpy(t))
         asked, self._asked = self._asked, []
         for (task, _), part in zip(asked, logits.split([places for _, places in asked]), strict=True):
             assert task.probe
@@ -138,7 +144,7 @@ class ScoreRun(Run):
             inside = scored[slice(*np.searchsorted(scored, [start, start + spec.window]))] - start
             if len(inside):
                 window = tokens[:, start : start + spec.window]
-                task = Task(chain.process, chain.uses_time, self._grid, spec.draws, window, inside, rng)
+                task = Task(chain.process, chain.depends_on_time, self._grid, spec.draws, window, inside, rng)
                 replicates = yield from self._method(task)
                 for member, total in enumerate(totals):
                     total.windows.append(summarise(replicates.costs[member], replicates.exact))

@@ -11,7 +11,7 @@ from unnoise import terminal
 from unnoise.errors import InvalidRequest
 from unnoise.files import check_writable
 from unnoise.model import checkpoint
-from unnoise.model.denoisers.base import Network
+from unnoise.model.denoisers.base import Selective
 from unnoise.model.devices import resolve_device
 from unnoise.model.lengths import Lengths
 from unnoise.model.loaded import Model, load
@@ -54,7 +54,7 @@ def train(data: Any, out: str | os.PathLike[str], **options: Any) -> Model:
     checkpoint.save(stored, path)
     state_path(path).unlink(missing_ok=True)
     draw_curve(progress, path)
-    model = load(path, str(team.device))
+    model = load(path, str(team.device), allow_denoisers=[settings.denoiser or ""])
     say(f"Wrote {path} (revision {model.revision}) and {curve_path(path)}.")
     return model
 
@@ -71,15 +71,18 @@ def _fit(
     torch.manual_seed(options.seed)
     chain = checkpoint.build_chain(description, process)
     network = chain.denoiser
-    assert isinstance(network, Network)
+    assert isinstance(network, Selective)
+    if not any(weight.requires_grad for weight in network.parameters()):
+        raise InvalidRequest(f"the denoiser that {options.denoiser} makes has no parameters to train")
     network.prepare(data.train.sample(COUNTED_TOKENS).padded())
     network.to(team.device)
     trainer = Trainer(chain, data, options, progress, team)
 
     say("\n".join(data.report))
+    parameters = sum(weight.numel() for weight in network.parameters())
     say(
         f"Process {process.name}, {process.timesteps} steps, {process.schedule.name} schedule. Denoiser "
-        f"{denoiser.kind}, {sum(weight.numel() for weight in network.parameters()):,} parameters, in "
+        f"{options.denoiser or denoiser.kind}, {parameters:,} parameters, in "
         f"{progress.design.precision} on {team.device}{f' in each of {team.size} processes' * (team.size > 1)}."
     )
     if earlier:

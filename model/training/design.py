@@ -1,13 +1,15 @@
 """Choosing the network and how to train it, from the data and the time allowed. An option overrides each choice."""
 
 import math
+import re
 from typing import Any, Literal
 
 import torch
 from pydantic import BaseModel, TypeAdapter
 
-from unnoise.errors import InvalidRequest
+from unnoise.errors import InvalidRequest, quote
 from unnoise.model.denoisers import DenoiserConfig
+from unnoise.model.denoisers.own import FACTORY
 from unnoise.model.processes import Process
 from unnoise.model.training.corruption import has_many_levels
 from unnoise.model.training.data import Data
@@ -43,12 +45,15 @@ def choose_design(data: Data, process: Process, options: TrainOptions, device: t
     # In minutes of one CPU core.
     effort = options.updates / UPDATES_A_MINUTE if options.updates else (options.minutes or DEFAULT_MINUTES) * members
     effort *= CORES_IN_A_GPU if device.type == "cuda" and not options.updates else 1
-    network, training = {"transformer": _transformer, "mlp": _mlp, "unet": _unet}[kind](data, options, effort)
-    network |= {
-        "kind": kind,
-        "head": "logistic" if has_many_levels(data) else "plain",
-        "uses_time": not process.masks,  # the masks themselves say how far along the chain is
-    }
+    if kind in BUILT_IN:
+        network, training = BUILT_IN[kind](data, options, effort)
+        network |= {
+            "kind": kind,
+            "head": "logistic" if has_many_levels(data) else "plain",
+            "uses_time": not process.masks,  # the masks themselves say how far along the chain is
+        }
+    else:
+        network, training = _own(data, options, kind)
     training |= {
         "hybrid": process.hybrid,
         "damping": 0.3 * process.masks,
@@ -132,6 +137,23 @@ def _unet(data: Data, options: TrainOptions, effort: float) -> Choices:
         "muon": True,
         "mixed": True,
         "check_batches": 16,
+    }
+
+
+BUILT_IN = {"transformer": _transformer, "mlp": _mlp, "unet": _unet}
+
+
+def _own(data: Data, options: TrainOptions, factory: str) -> Choices:
+    if not re.fullmatch(FACTORY, factory):
+        raise InvalidRequest(f"--denoiser takes {', '.join(BUILT_IN)} or package.module:factory, not {quote(factory)}")
+    given = options.model_dump(include={"width", "depth", "dropout", "head"}, exclude_none=True)
+    return {"kind": "own", "factory": factory, "options": given}, {
+        "batch_size": max(8, min(256, round(4096 / data.train.mean_length))),
+        "learning_rate": 0.002,
+        "weight_decay": 0.01,
+        "muon": False,
+        "mixed": False,
+        "check_batches": 32,
     }
 
 

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from unnoise.errors import InvalidRequest
 from unnoise.model.chain import Chain
+from unnoise.model.denoisers.own import Own
 from unnoise.model.loss import batch_loss
 from unnoise.model.run import NO_LABEL
 from unnoise.model.training.data import Data
@@ -105,6 +106,9 @@ class Trainer:
         with torch.no_grad():  # the average reaches back over the last `ema` share of the run so far
             newest = 1 / (1 + self._options.ema * (update - 1))
             torch._foreach_lerp_(list(self._averaged.parameters()), list(network.parameters()), newest)
+            if isinstance(network, Own):  # which may keep running statistics
+                for averaged, buffer in zip(self._averaged.buffers(), network.buffers(), strict=True):
+                    averaged.copy_(buffer)
         self.progress.update = update
 
     def _loss(self, chain: Chain, batch: Split, generator: torch.Generator, **tuning: float) -> Tensor:

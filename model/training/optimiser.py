@@ -1,6 +1,7 @@
 """Muon (Jordan et al. 2024) for the hidden matrices, and AdamW for the rest."""
 
 from collections import defaultdict
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -25,8 +26,9 @@ class Optimiser:
             hidden = is_matrix and name.startswith("blocks.") and ".steer." not in name
             (by_shape[parameter.shape] if muon and hidden else decayed if is_matrix else free).append(parameter)
         self._stacks = [(group, group[0].new_zeros(len(group), *shape).flatten(2)) for shape, group in by_shape.items()]
-        self._adam = torch.optim.AdamW(free, betas=BETAS, weight_decay=0, fused=True)
-        self._adam.add_param_group({"params": decayed, "weight_decay": weight_decay / (10 if muon else 1)})
+        groups: list[dict[str, Any]] = [{"params": free}, {"params": decayed}]
+        groups[1]["weight_decay"] = weight_decay / (10 if muon else 1)
+        self._adam = torch.optim.AdamW(groups, betas=BETAS, weight_decay=0, fused=True)
 
         self.state = {f"muon.{index}": momentum for index, (_, momentum) in enumerate(self._stacks)}
         for index, weight in enumerate(decayed + free):

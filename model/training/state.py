@@ -65,7 +65,7 @@ def identify(data: Data, process: Process, options: TrainOptions) -> dict[str, s
 
 
 def save_state(path: Path, progress: Progress, tensors: dict[str, Tensor]) -> None:
-    tensors = {key: value.detach().cpu().contiguous() for key, value in tensors.items()}
+    tensors = {key: value.detach().to("cpu", copy=True).contiguous() for key, value in tensors.items()}  # some are tied
     write_atomically(path, safetensors.torch.save(tensors, {"unnoise-training": progress.model_dump_json()}))
 
 

@@ -109,5 +109,13 @@ print("torch" in sys.modules)
 def test_the_public_names_are_deliberate():
     assert sorted(unnoise.model.__all__) == ["D3PM", "Process", "Scores", "logistic_logits", "make_process"]
     errors = ["CheckpointError", "DataError", "DenoiserError", "InvalidRequest", "ModelNotFound", "UnnoiseError"]
-    assert set(unnoise.__all__) == {"load", "train", "Model", "SampleResult", "LikelihoodResult", *errors}
+    assert set(unnoise.__all__) == {
+        "load",
+        "train",
+        "import_model",
+        "Model",
+        "SampleResult",
+        "LikelihoodResult",
+        *errors,
+    }
     assert all(getattr(unnoise, name) for name in unnoise.__all__)

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from unnoise.cli import info, likelihood, sample, service, train
+from unnoise.cli import importing, info, likelihood, sample, scan, service, train
 from unnoise.errors import UnnoiseError
 
 app = typer.Typer(
@@ -22,9 +22,11 @@ for command in (
     train.train,
     sample.sample,
     likelihood.likelihood,
+    scan.scan,
     info.info,
 ):
     app.command()(command)
+app.command("import")(importing.import_model)
 
 
 def main() -> None:

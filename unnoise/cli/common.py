@@ -16,6 +16,12 @@ if TYPE_CHECKING:
 
 ModelName = Annotated[str, Argument(metavar="MODEL", help="A checkpoint file, or a bundled model such as names.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.", envvar="UNNOISE_DEVICE")]
+AllowDenoiser = Annotated[
+    list[str] | None, Option(help="A package.module:factory that a checkpoint may import. Repeatable.")
+]
+FirstPosition = Annotated[
+    int | None, Option(min=0, help="The number of the reference's first position. Default: from its header, or 1.")
+]
 Seed = Annotated[int | None, Option(help="Fixes the noise. Default: drawn, and shown on stderr.")]
 Steps = Annotated[int | None, Option(help="Reverse steps, evenly skipping. Default: the model's T.")]
 Label = Annotated[str | None, Option(help="The class, for a model trained with labels.")]

@@ -1,14 +1,14 @@
 """`unnoise info`."""
 
-from unnoise.cli.common import AsJson, ModelName
+from unnoise.cli.common import AllowDenoiser, AsJson, ModelName
 
 
-def info(model: ModelName, as_json: AsJson = False) -> None:
+def info(model: ModelName, as_json: AsJson = False, allow_denoiser: AllowDenoiser = None) -> None:
     """Describe a model."""
     import unnoise
     from unnoise.codecs import ImageCodec, TableCodec
 
-    about = unnoise.load(model, "cpu").info()
+    about = unnoise.load(model, "cpu", allow_denoisers=allow_denoiser).info()
     if as_json:
         print(about.model_dump_json())
         return

@@ -30,6 +30,7 @@ def likelihood(
     column: Column = None,
     decimal: Decimal = None,
     device: Device = "auto",
+    allow_denoiser: common.AllowDenoiser = None,
 ) -> None:
     """Score each item of a file, in nats. Lower is likelier."""
     flags = dict(locals())
@@ -44,7 +45,7 @@ def likelihood(
     from unnoise.writers.scores import SCORE_FORMATS, score_table
 
     common.check_output(out, SCORE_FORMATS, file, Path(model))
-    loaded, how = unnoise.load(model, device), Reading(header, column, decimal)
+    loaded, how = unnoise.load(model, device, allow_denoisers=allow_denoiser), Reading(header, column, decimal)
     codec = loaded._signature.codec
     items = read_inputs(file, codec, how)
     fields = {name: flags[name] for name in LikelihoodOptions.model_fields if name in flags} | {

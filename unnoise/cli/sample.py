@@ -35,6 +35,11 @@ def sample(
     ] = None,
     allow: Annotated[list[str] | None, Option(help="Limit a position (from 0) or column, as 3=DE. Repeatable.")] = None,
     forbid: Annotated[list[str] | None, Option(help="Ban symbols, as BZX or B,Z,X.")] = None,
+    reference: Annotated[str | None, Option(help="A FASTA file, or a sequence, to redesign.")] = None,
+    redesign: Annotated[
+        str | None, Option(help="Its positions to draw afresh, as 40-45,57. --allow then numbers them alike.")
+    ] = None,
+    first_position: common.FirstPosition = None,
     label: Label = None,
     guidance: Annotated[float, Option(help="Classifier-free guidance towards the label; 1 is none.")] = 1.0,
     start: Annotated[str | None, Option(help="Corrupt this value, then denoise it.")] = None,
@@ -50,12 +55,13 @@ def sample(
     column: Column = None,
     decimal: Decimal = None,
     device: Device = "auto",
+    allow_denoiser: common.AllowDenoiser = None,
 ) -> None:
     """Draw samples from a model."""
     flags = dict(locals())
     import unnoise
     from unnoise import terminal
-    from unnoise.cli.values import allow_rules, symbols_of, value_of
+    from unnoise.cli.values import allow_rules, redesign_fields, symbols_of, value_of
     from unnoise.codecs import ImageCodec
     from unnoise.readers.inputs import Reading, read_inputs
     from unnoise.schemas.fields import validate
@@ -64,9 +70,9 @@ def sample(
     from unnoise.specs.sample import DEFAULT_FRAMES, resolve_sample
     from unnoise.writers import pictures, samples
 
-    loaded = unnoise.load(model, device)
+    loaded = unnoise.load(model, device, allow_denoisers=allow_denoiser)
     codec, suffix = loaded._signature.codec, format_of(out) if out else None
-    common.check_output(out, samples.SAMPLE_FORMATS[codec.kind], fill, Path(model))
+    common.check_output(out, samples.SAMPLE_FORMATS[codec.kind], fill, Path(model), Path(reference or ""))
     with_holes = Reading(header, column, decimal, with_holes=True)
     partial = read_inputs(fill, codec, with_holes) if fill else None
     fields = {name: flags[name] for name in SampleOptions.model_fields if name in flags} | {
@@ -76,13 +82,18 @@ def sample(
         "forbid": forbid and [symbol for text in forbid for symbol in symbols_of(text, codec)],
         "inputs": partial and partial.values,
     }
+    notes = partial.notes if partial else []
+    if reference and redesign and not (given or fill):
+        fields |= redesign_fields(fields, codec, reference, redesign, first_position, notes)
+    elif reference or redesign or first_position is not None:
+        raise InvalidRequest("--reference and --redesign go together, in place of --given or --fill")
     if suffix == ".gif" and frames == 0:
         raise InvalidRequest("a GIF needs frames; leave out --frames 0")
     try:
         spec = resolve_sample(validate(SampleOptions, fields), loaded._signature, DEFAULT_FRAMES * (suffix == ".gif"))
     except InvalidRequest as error:
         raise (partial.locate(error) if partial else error) from None
-    spec.warnings += partial.notes if partial else []
+    spec.warnings += notes
 
     film: list[Frame] = []
     result = common.complete(loaded, spec, "Sampling", film.append if suffix == ".gif" else lambda f: _show(f, codec))

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from unnoise import bundled
+from unnoise.cli.common import AllowDenoiser
 
 Models = Annotated[Path | None, Option(help="Serve each NAME.safetensors in this folder. Default: the bundled models.")]
 Host = Annotated[str | None, Option(help="Default: 127.0.0.1.")]
@@ -21,12 +22,21 @@ def serve(
     port: Port = None,
     redis_url: Annotated[str | None, Option(help="Default: start a private Redis.")] = None,
     device: Device = None,
+    allow_denoiser: AllowDenoiser = None,
 ) -> None:
     """Run everything on this machine: the API, a worker and Redis."""
     from unnoise.cli.supervisor import supervise
-    from unnoise.settings import read_settings
+    from unnoise.settings import Settings, read_settings
 
-    settings = read_settings(models=models, host=host, port=port, redis_url=redis_url, device=device)
+    settings = read_settings(
+        Settings,
+        models=models,
+        host=host,
+        port=port,
+        redis_url=redis_url,
+        device=device,
+        allow_denoisers=allow_denoiser,
+    )
     bundled.checkpoints(settings.models)
     _start_logging()
     supervise(settings)
@@ -35,9 +45,9 @@ def serve(
 def api(host: Host = None, port: Port = None, redis_url: RedisUrl = None) -> None:
     """Run the HTTP front end."""
     from unnoise.app.main import listen, make_server
-    from unnoise.settings import read_settings
+    from unnoise.settings import Settings, read_settings
 
-    settings = read_settings(host=host, port=port, redis_url=redis_url)
+    settings = read_settings(Settings, host=host, port=port, redis_url=redis_url)
     _start_logging()
     listener, url = listen(settings)
     logging.getLogger("unnoise.app").info("listening on %s", url)
@@ -50,12 +60,21 @@ def worker(
     device: Device = None,
     metrics_port: Annotated[int | None, Option(help="Serve Prometheus metrics on this port.")] = None,
     host: Annotated[str | None, Option(help="The address for those metrics. Default: 127.0.0.1.")] = None,
+    allow_denoiser: AllowDenoiser = None,
 ) -> None:
     """Run a worker."""
-    from unnoise.settings import read_settings
+    from unnoise.settings import Settings, read_settings
     from unnoise.worker.main import Worker, load_models
 
-    settings = read_settings(models=models, redis_url=redis_url, device=device, metrics_port=metrics_port, host=host)
+    settings = read_settings(
+        Settings,
+        models=models,
+        redis_url=redis_url,
+        device=device,
+        metrics_port=metrics_port,
+        host=host,
+        allow_denoisers=allow_denoiser,
+    )
     _start_logging()
     Worker(load_models(settings), settings).run()
 

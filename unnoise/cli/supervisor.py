@@ -19,6 +19,7 @@ from urllib.request import ProxyHandler, build_opener
 from unnoise.cli.children import answers, child, private_redis
 from unnoise.errors import Unavailable
 from unnoise.settings import Settings
+from unnoise.specs.common import most_calls
 
 
 def supervise(settings: Settings) -> None:
@@ -54,6 +55,7 @@ def supervise(settings: Settings) -> None:
 
 def _worker_environment(settings: Settings) -> dict[str, str]:
     passed = {"redis_url": settings.redis_url, "models": settings.models, "device": settings.device, "drain_seconds": 0}
+    passed["allow_denoisers"] = ",".join(settings.allow_denoisers)
     return {f"UNNOISE_{name.upper()}": str(value) for name, value in passed.items() if value is not None}
 
 
@@ -68,8 +70,10 @@ def _watch(url: str, children: "list[subprocess.Popen[bytes]]", stop_server: Cal
 def _quick_request(models: list[dict[str, Any]]) -> dict[str, Any]:
     """A first try should answer at once, and a whole chain on an image takes a CPU many seconds."""
     model = min(models, key=lambda model: model["length"] * model["parameters"])
-    calls = min(model["timesteps"], model["length"]) if model["process"] == "absorbing" else model["timesteps"]
-    return {"model": model["name"], "n": 4} | ({"steps": 64} if calls > 64 else {})
+    if model["needs_length"]:
+        return {"model": model["name"], "length": min(8, model["length"])}
+    is_long = most_calls(model["process"], model["timesteps"], model["length"]) > 64
+    return {"model": model["name"], "n": 4} | ({"steps": 64} if is_long else {})
 
 
 def _announce(url: str) -> bool:

@@ -46,7 +46,7 @@ def train(
     matrix: Annotated[Path | None, Option(help="Your own transition matrix: CSV, JSON or .npy.")] = None,
     embeddings: Annotated[Path | None, Option(help="A row for each symbol, for neighbours.")] = None,
     k: Annotated[int | None, Option(help="How many neighbours each symbol has.")] = None,
-    denoiser: Annotated[str | None, Option(help="transformer, mlp or unet.")] = None,
+    denoiser: Annotated[str | None, Option(help="transformer, mlp, unet, or package.module:factory.")] = None,
     width: Annotated[int | None, Option(help="The denoiser's width.")] = None,
     depth: Annotated[int | None, Option(help="Its number of blocks.")] = None,
     dropout: Annotated[float | None, Option(help="Its dropout.")] = None,

@@ -7,9 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from unnoise.codecs import Codec
-from unnoise.errors import DataError, InvalidRequest, quote
+from unnoise.codecs.strings import StringCodec
+from unnoise.errors import DataError, InvalidRequest, blame, quote
 from unnoise.files import format_of
+from unnoise.mutations import standard_symbols
 from unnoise.readers.inputs import Reading, read_inputs
+from unnoise.readers.mutants import read_reference
 from unnoise.readers.sequences import FASTA_FORMATS
 
 
@@ -50,11 +53,34 @@ def allow_rules(texts: list[str], codec: Codec) -> dict[str, Any]:
     return rules
 
 
+def alphabet_of(codec: Codec, use: str) -> str:
+    if not isinstance(codec, StringCodec):
+        raise InvalidRequest(f"{use} needs a model of strings with one symbol a character, such as proteins")
+    return codec.alphabet
+
+
+def redesign_fields(
+    fields: dict[str, Any], codec: Codec, reference: str, ranges: str, first: int | None, notes: list[str]
+) -> dict[str, Any]:
+    """The fields that draw some positions of a reference afresh. `allow` comes in the reference's numbering too."""
+    alphabet, wild = alphabet_of(codec, "--redesign"), read_reference(reference, first, notes)
+    with blame("/reference"):
+        given: list[int | None] = list(codec.encode(wild.sequence, notes))
+    allow = {index: list(standard_symbols(alphabet)) for index in wild.indices(ranges)}
+    for index in allow:
+        given[index] = None
+    for numbers, symbols in (fields["allow"] or {}).items():
+        if not set(indices := wild.indices(numbers)) <= allow.keys():
+            raise InvalidRequest(f"--allow names {quote(numbers)}, which --redesign leaves as it is")
+        allow |= dict.fromkeys(indices, symbols)
+    return {"given": given, "allow": allow}
+
+
 def symbols_of(text: str, codec: Codec) -> list[Any]:
     """From `B,Z,X`, from `BZX` where symbols are characters, or from a JSON list as the HTTP request has it."""
     if len(text) > 2 and isinstance(symbols := _json(text), list):
         return symbols
-    if codec.kind not in ("sequence", "text"):
+    if not isinstance(codec, StringCodec):
         return [symbol.strip() for symbol in text.split(",")]
     return list(text[::2] if len(text) > 2 and set(text[1::2]) == {","} else text)
 

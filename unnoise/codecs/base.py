@@ -10,6 +10,8 @@ from pydantic import BaseModel, ConfigDict
 from unnoise.errors import InvalidRequest, quote
 
 HOLE = -1
+WHOLE = {"whole": True}
+"""The context in which a codec is serialised with its bulky parts, for a checkpoint or for the API."""
 Cell = str | int | float | None
 Value = str | list[int | None] | dict[str, Cell]
 
@@ -68,6 +70,10 @@ class Codec(BaseModel, ABC):
     def token(self, symbol: Any, warnings: list[str], position: int | None = None) -> int:
         """The token for a symbol as a request names it."""
         return self._index_token(int(symbol) if _is_digits(symbol) else symbol, position)
+
+    def spellings(self, symbol: Any, warnings: list[str], position: int | None = None) -> set[int]:
+        """Every token that `allow` or `forbid` may mean by a symbol."""
+        return {self.token(symbol, warnings, position)}
 
     def position(self, key: int | str) -> int:
         if _is_digits(str(key)) and (self.windowed or int(key) < self.length):

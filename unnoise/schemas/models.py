@@ -42,6 +42,7 @@ class Signature(BaseModel):
     timesteps: int
     labels: list[str]
     codec: AnyCodec
+    needs_length: bool = Field(False, description="It knows no lengths: a sample needs one, and a score assumes it.")
 
 
 class ModelSummary(Signature):
@@ -51,6 +52,7 @@ class ModelSummary(Signature):
     length: int
     symbols: int
     parameters: int
+    uses_time: bool = Field(True, description="Whether its denoiser looks at t.")
     device: str
     held_out: HeldOut | None
     credit: str | None = Field(description="Whose data it was trained on.")

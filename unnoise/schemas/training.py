@@ -53,7 +53,7 @@ class TrainOptions(BaseModel):
     embeddings: Any = None
     k: Count | None = None
 
-    denoiser: Literal["transformer", "mlp", "unet"] | None = None
+    denoiser: str | None = None
     width: Annotated[int, Field(ge=8, le=8192, multiple_of=4), NUMERIC] | None = None
     depth: Annotated[int, Field(ge=1, le=128), NUMERIC] | None = None
     dropout: Share | None = None

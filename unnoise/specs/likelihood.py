@@ -11,6 +11,7 @@ from unnoise.schemas.requests import LikelihoodOptions, Method
 from unnoise.specs.common import Spec, each_input, require_mask, resolve_common
 
 DEFAULT_DRAWS = {"elbo": 128, "importance": 8, "ordered": 1}
+GIVEN_LENGTH = "this model knows no lengths, so each score is conditional on its input's length"
 
 
 class Input(BaseModel):
@@ -84,5 +85,5 @@ def resolve_likelihood(options: LikelihoodOptions, model: Signature) -> Likeliho
         only=only,
         reference=reference,
         window=model.codec.length,
-        warnings=[f"reference: {warning}" for warning in warnings],
+        warnings=[f"reference: {warning}" for warning in warnings] + [GIVEN_LENGTH] * (model.needs_length and not only),
     )

@@ -72,7 +72,10 @@ def resolve_sample(options: SampleOptions, model: Signature, default_frames: int
         raise InvalidRequest.at(pointer("allow", max(allow)), f"a value of length {length} has no such position")
 
     def prompt(value: object) -> Prompt:
-        made = _prompt(codec.encode_partial(value, options.hole, warnings), length, allow, codec)
+        tokens = codec.encode_partial(value, options.hole, warnings)
+        if model.needs_length and length is None and HOLE not in tokens:
+            raise InvalidRequest(f"this model knows no lengths; set length, or give a value with {options.hole} in it")
+        made = _prompt(tokens, length, allow, codec)
         made.cells = codec.given_cells(value)
         return made
 
@@ -117,10 +120,10 @@ def _check_combination(options: SampleOptions, model: Signature) -> None:
 
 
 def _forbidden(options: SampleOptions, codec: Codec, warnings: list[str]) -> set[int]:
-    forbid = set()
+    forbid = set[int]()
     for index, symbol in enumerate(options.forbid or ()):
         try:
-            forbid.add(codec.token(symbol, warnings))
+            forbid |= codec.spellings(symbol, warnings)
         except InvalidRequest as error:
             if not (isinstance(symbol, str) and len(symbol) == 1):
                 raise InvalidRequest.at(pointer("forbid", index), error.detail) from None
@@ -136,7 +139,7 @@ def _allowed(options: SampleOptions, codec: Codec, forbid: set[int], warnings: l
         with blame(pointer("allow", key)):
             if (position := codec.position(key)) >= codec.length:
                 raise InvalidRequest(f"a sample has no such position; positions run from 0 to {codec.length - 1}")
-            tokens = {codec.token(symbol, warnings, position) for symbol in symbols}
+            tokens = {token for symbol in symbols for token in codec.spellings(symbol, warnings, position)}
             if position in allow:
                 raise InvalidRequest(f"position {position} is named twice")
             if not tokens - forbid:
