@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: serve test lint redis
+.PHONY: serve test lint bench drills redis
 
 # For example: make serve ARGS="--port 8080 --models my-folder"
 serve: $(VENV)/.installed redis
@@ -12,6 +12,16 @@ serve: $(VENV)/.installed redis
 
 test: lint redis
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+# For example: make bench ARGS=overheads
+bench: $(VENV)/.installed-dev redis
+	@$(BIN)/pip install --quiet --upgrade 'pip>=25.1'
+	@$(INSTALL) --group peers
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+# The long fault drills, which CI leaves out.
+drills: $(VENV)/.installed-dev redis
+	$(BIN)/pytest -m drill --capture=no $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -12,8 +12,9 @@ from torch import Tensor
 from unnoise.codecs import HOLE, SequenceCodec, TokensCodec
 from unnoise.errors import InvalidRequest
 from unnoise.model import checkpoint
-from unnoise.model.chain import Chain, drive
+from unnoise.model.chain import Chain
 from unnoise.model.denoisers.own import OwnConfig
+from unnoise.model.forward import Forward, drive
 from unnoise.model.lengths import Lengths
 from unnoise.model.loss import batch_loss
 from unnoise.model.run import NO_LABEL
@@ -72,7 +73,7 @@ class D3PM(Chain):
         fields = {key: value for key, value in locals().items() if key != "self"}
         fields |= {"given": _with_holes(given), "inputs": _with_holes(inputs)}
         run = SampleRun(self, Lengths(), resolve_sample(validate(SampleOptions, fields), self._signature()))
-        drive(self, run)
+        drive(Forward(self), run)
         return torch.tensor(run.samples)
 
     def likelihood(
@@ -92,7 +93,7 @@ class D3PM(Chain):
         fields = {"inputs" if key == "tokens" else key: value for key, value in locals().items() if key != "self"}
         spec = resolve_likelihood(validate(LikelihoodOptions, fields), self._signature())
         run = ScoreRun(self, Lengths(), spec)
-        drive(self, run)
+        drive(Forward(self), run)
         scores = run.scores
         terms = {name: _column(getattr(score.terms, name, None) for score in scores) for name in Terms.model_fields}
         deltas = [score.delta for score in scores if score.delta]

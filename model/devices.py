@@ -19,3 +19,10 @@ def resolve_device(name: str | torch.device) -> torch.device:
         cause = f"this machine shows {count} GPUs" if torch.version.cuda else "this build of torch has no CUDA support"
         raise InvalidRequest(f"device {name} was asked for, but {cause}")
     return device
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """In hardware: emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu._is_avx512_bf16_supported())

@@ -11,9 +11,9 @@ import torch
 from unnoise import bundled
 from unnoise.codecs import TableCodec, Value
 from unnoise.model import checkpoint
-from unnoise.model.chain import drive
 from unnoise.model.describe import describe
 from unnoise.model.devices import resolve_device
+from unnoise.model.forward import Forward, drive
 from unnoise.model.run import Run
 from unnoise.model.sampling.noise import Use, sample_keys, uniforms
 from unnoise.model.sampling.run import SampleRun, unpad
@@ -22,7 +22,7 @@ from unnoise.schemas.fields import validate
 from unnoise.schemas.models import ModelInfo, Signature
 from unnoise.schemas.requests import LikelihoodOptions, Method, Order, SampleOptions
 from unnoise.schemas.results import Frame, FrameSample, LikelihoodResult, Sample, SampleResult
-from unnoise.settings import Trust, read_settings
+from unnoise.settings import Loading, Precision, read_settings
 from unnoise.specs import LikelihoodSpec, SampleSpec, resolve_likelihood, resolve_sample
 from unnoise.specs.sample import DEFAULT_FRAMES
 
@@ -30,9 +30,9 @@ from unnoise.specs.sample import DEFAULT_FRAMES
 class Model:
     """Made by `unnoise.load` or `unnoise.train`. The arguments are the fields of the HTTP requests."""
 
-    def __init__(self, name: str, stored: checkpoint.Checkpoint) -> None:
+    def __init__(self, name: str, stored: checkpoint.Checkpoint, precision: Precision = "float32") -> None:
         self.name, self.revision = name, stored.revision
-        self._stored = stored
+        self._stored, self._forward = stored, Forward(stored.chain, precision)
         self._signature = Signature(
             revision=stored.revision,
             process=stored.chain.process.name,
@@ -105,7 +105,8 @@ class Work:
 
     def __init__(self, model: Model, spec: SampleSpec | LikelihoodSpec) -> None:
         stored = model._stored
-        self.chain, self._codec, self._revision, self._spec = stored.chain, model._signature.codec, model.revision, spec
+        self.forward, self._codec = model._forward, model._signature.codec
+        self._revision, self._spec = model.revision, spec
         self.run: Run = (
             SampleRun(stored.chain, stored.lengths, spec)
             if isinstance(spec, SampleSpec)
@@ -124,7 +125,7 @@ class Work:
                 if on_frame:
                     on_frame(frame)
 
-        drive(self.chain, self.run, publish)
+        drive(self.forward, self.run, publish)
         return self.result()
 
     def take_frames(self) -> Iterator[Frame]:
@@ -156,15 +157,24 @@ class Work:
         return self._codec.decode(tokens, within=within.tolist()) | spec.prompts[index // spec.n].cells
 
 
-def load(model: str | os.PathLike[str], device: str = "auto", *, allow_denoisers: Sequence[str] | None = None) -> Model:
+def load(
+    model: str | os.PathLike[str],
+    device: str = "auto",
+    *,
+    precision: Precision | None = None,
+    allow_denoisers: Sequence[str] | None = None,
+) -> Model:
     """Open a checkpoint file, or a bundled model by name. `device` is auto, cpu, cuda or cuda:N.
+
+    `precision` is the network's: float32, bfloat16, or by default auto, which is bfloat16 on a GPU that has it.
 
     A checkpoint with a denoiser of its author's own opens only if `allow_denoisers` (or else the variable
     UNNOISE_ALLOW_DENOISERS) names its factory, since importing that runs code.
     """
     target = resolve_device(device)
     path = bundled.locate(model if isinstance(model, str) else Path(model))
-    stored = checkpoint.read(path, read_settings(Trust, allow_denoisers=allow_denoisers).allow_denoisers)
+    settings = read_settings(Loading, precision=precision, allow_denoisers=allow_denoisers)
+    stored = checkpoint.read(path, settings.allow_denoisers)
     assert isinstance(stored.chain.denoiser, torch.nn.Module)
     stored.chain.denoiser.to(target)
-    return Model(path.stem, stored)
+    return Model(path.stem, stored, settings.precision)

@@ -36,17 +36,14 @@ def draw(weights: Tensor, u: Tensor) -> Tensor:
     return torch.searchsorted(cdf, u[..., None] * cdf[..., -1:], right=True)[..., 0]
 
 
-def move_or_stay(probabilities: Tensor, x: Tensor, u: Tensor, which: Tensor | None = None) -> Tensor:
-    """A draw from each of `probabilities` [n, K] that differs from x [n] just where u is below the chance of that.
+def move_or_stay(probabilities: Tensor, x: Tensor, u: Tensor, which: Tensor) -> Tensor:
+    """For each entry of `which`, a draw from the row of `probabilities` [n, K] that it names.
 
-    With `which`, there is a draw for each entry of it, from the row that it names.
+    It differs from that row's x [n] just where its u is below the chance of that.
     """
     here, size = x[:, None], probabilities.shape[1]
     cdf = probabilities.scatter(-1, here, 0).cumsum(-1)
     total = cdf[:, -1] + probabilities.gather(-1, here)[:, 0]
-    if which is None:
-        target = torch.searchsorted(cdf, (u * total)[:, None], right=True)[:, 0]
-        return torch.where(target < size, target, x)
     point, target = u * total[which], torch.zeros_like(which)
     for bit in reversed(range(size.bit_length())):  # a binary search that leaves the rows where they are
         further = (target + 2**bit).clamp(max=size)

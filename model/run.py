@@ -7,6 +7,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -37,11 +38,18 @@ class Rows:
     def __len__(self) -> int:
         return len(self.tokens)
 
+    def halves(self) -> tuple["Rows", "Rows"]:
+        cut, places = len(self) // 2, int(np.searchsorted(self.row, len(self) // 2))
+        first = Rows(self.tokens[:cut], self.t[:cut], self.label[:cut], self.row[:places], self.position[:places])
+        return first, Rows(
+            self.tokens[cut:], self.t[cut:], self.label[cut:], self.row[places:] - cut, self.position[places:]
+        )
+
     @staticmethod
     def join(parts: Sequence["Rows"]) -> "Rows":
         if len(parts) == 1:
             return parts[0]
-        starts = np.cumsum([0, *map(len, parts)])
+        starts = [0, *accumulate(map(len, parts))]
         tokens = np.full((starts[-1], max(part.tokens.shape[1] for part in parts)), PAD)
         for start, part in zip(starts, parts, strict=False):
             tokens[start : start + len(part), : part.tokens.shape[1]] = part.tokens
@@ -88,6 +96,9 @@ class Run(ABC):
         if not (math.isfinite(logits.sum()) or logits.amax(-1).isfinite().all()):
             raise DenoiserError("the denoiser returned NaN or infinite logits; its weights may be damaged")
         self._accept(logits)
+
+    def look_ahead(self, room: Room) -> None:  # noqa: B027 (it is optional)
+        """While a GPU works on the rows last offered, get ready whatever does not depend on their logits."""
 
     @property
     def has_frames(self) -> bool:

@@ -1,7 +1,7 @@
 """The service's settings. Each is also an environment variable: `redis_url` is UNNOISE_REDIS_URL."""
 
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -13,18 +13,20 @@ def _split(value: Any) -> Any:
     return [part for part in map(str.strip, value.split(",")) if part] if isinstance(value, str) else value
 
 
+Precision = Literal["auto", "float32", "bfloat16"]
 Names = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 
 
-class Trust(BaseSettings):
+class Loading(BaseSettings):
     """What loading a model reads, in process too."""
 
     model_config = SettingsConfigDict(env_prefix="UNNOISE_", env_ignore_empty=True, allow_inf_nan=False)
 
     allow_denoisers: Names = []
+    precision: Precision = "auto"
 
 
-class Settings(Trust):
+class Settings(Loading):
     redis_url: str | None = None
 
     host: str = "127.0.0.1"
@@ -63,7 +65,7 @@ class Settings(Trust):
         return self.redis_url or "redis://127.0.0.1:6379/0"
 
 
-SettingsT = TypeVar("SettingsT", bound=Trust)
+SettingsT = TypeVar("SettingsT", bound=Loading)
 
 
 def read_settings(kind: type[SettingsT], **flags: Any) -> SettingsT:

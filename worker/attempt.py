@@ -55,7 +55,7 @@ class Attempt:
         if self._claim.attempt == 1:
             metrics.QUEUE_WAIT_SECONDS.labels(self._model.name, spec.kind).observe(self._claim.waited)
         work, total = Work(self._model, spec), spec.progress_total
-        ticket, steps_seen = engine.submit(self._model.name, work.chain, work.run), engine.steps
+        ticket, steps_seen = engine.submit(self._model.name, work.forward, work.run), engine.steps
         try:
             while True:
                 ticket.changed.wait(REPORT_SECONDS)

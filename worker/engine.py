@@ -14,7 +14,7 @@ from itertools import accumulate
 from torch import Tensor
 
 from unnoise import metrics
-from unnoise.model.chain import Chain, predict, room_of
+from unnoise.model.forward import Forward
 from unnoise.model.run import Rows, Run
 
 
@@ -23,7 +23,7 @@ class Ticket:
     """A run in the engine. Its owner waits on `changed`, which is set when it has frames or has ended."""
 
     model: str
-    chain: Chain
+    forward: Forward
     run: Run
     progress: int = 0
     ended: bool = False
@@ -32,20 +32,20 @@ class Ticket:
     changed: threading.Event = field(default_factory=threading.Event)
 
 
+LEAST_SHARE = 32
 Batch = list[tuple[Ticket, Rows]]
 
 
 class Engine:
-    def __init__(self, batch_tokens: int | None = None) -> None:
+    def __init__(self) -> None:
         self.steps = 0
-        self._batch_tokens = batch_tokens
         self._arrivals: deque[Ticket] = deque()
         self._rotation: list[Ticket] = []
         self._wake = threading.Event()
 
-    def submit(self, model: str, chain: Chain, run: Run) -> Ticket:
+    def submit(self, model: str, forward: Forward, run: Run) -> Ticket:
         """Safe from any thread, as is setting the ticket's `dropped`."""
-        self._arrivals.append(ticket := Ticket(model, chain, run))
+        self._arrivals.append(ticket := Ticket(model, forward, run))
         self._wake.set()
         return ticket
 
@@ -72,15 +72,18 @@ class Engine:
 
     def _schedule(self) -> Batch:
         """Serve the model of the job that has waited longest, with even shares of rows for its jobs."""
-        chain = self._rotation[0].chain
-        room = room_of(chain, self._batch_tokens)
-        chosen = [ticket for ticket in self._rotation if ticket.chain is chain]
+        forward = self._rotation[0].forward
+        room, chosen = forward.room, [ticket for ticket in self._rotation if ticket.forward is forward]
         del chosen[max(1, sum(used <= room.tokens for used in accumulate(each.run.width for each in chosen))) :]
         served = set(chosen)
         self._rotation = [ticket for ticket in self._rotation if ticket not in served] + chosen
         batch = []
         # Small demands go first, so that what they leave of their share passes to the large ones.
-        for index, ticket in enumerate(sorted(chosen, key=lambda ticket: ticket.run.demand)):
+        chosen.sort(key=lambda ticket: ticket.run.demand)
+        small = sum(ticket.run.demand for ticket in chosen if ticket.run.demand <= room.tokens)
+        if small:  # a small job waits for each of its passes, so large ones add to them only as much again
+            room = room._replace(tokens=min(room.tokens, small + max(small, room.tokens // LEAST_SHARE)))
+        for index, ticket in enumerate(chosen):
             with _turn(ticket):
                 if rows := ticket.run.offer(room.share(len(chosen) - index)):
                     batch.append((ticket, rows))
@@ -91,7 +94,12 @@ class Engine:
         tickets, parts = zip(*batch, strict=True)
         first, rows, began = tickets[0], Rows.join(parts), time.perf_counter()
         try:
-            logits = predict(first.chain, rows)
+            pending = first.forward.start(rows)
+            if first.forward.is_asynchronous:
+                for ticket in tickets:
+                    with _turn(ticket):
+                        ticket.run.look_ahead(first.forward.room.share(len(tickets)))
+            logits = pending()
         except Exception as error:
             if len(batch) > 1:  # find the job at fault, so that it fails alone
                 return [answer for alone in batch for answer in self._forward([alone])]

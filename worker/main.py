@@ -17,6 +17,7 @@ from unnoise import bundled, metrics
 from unnoise.codecs import WHOLE
 from unnoise.errors import CheckpointError, InvalidRequest, ModelNotFound
 from unnoise.model.devices import resolve_device
+from unnoise.model.forward import Forward
 from unnoise.model.loaded import Model, load
 from unnoise.settings import Settings
 from unnoise.store.back import BackStore
@@ -50,8 +51,11 @@ class Worker:
             queue: model.info().model_dump_json(context=WHOLE) for queue, model in self._models.items()
         }
         self._store = BackStore(settings.redis, connections=settings.concurrency + 1)
-        self._engine = Engine(settings.batch_tokens)
+        self._engine = Engine()
         self._leave_at = math.inf
+        for model in models:
+            model._forward = Forward(model._stored.chain, settings.precision, settings.batch_tokens)
+            model._forward.warm_up()
 
     def run(self) -> None:
         """Serve until SIGTERM or SIGINT. Jobs then get `drain_seconds` to finish, and the rest are handed back."""

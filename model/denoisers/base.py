@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Literal, NamedTuple, TypeVar
 
 import torch
@@ -45,6 +46,8 @@ class Selective(nn.Module, ABC):
 
     sizes: Tensor | None
     predicts: Predicts = "weights"
+    has_cheap_tokens = False
+    """Whether a token costs so little that a CPU's pass should take more of them."""
     spares_other_places = True
     """Whether it is spared the memory of the other places' logits."""
 
@@ -58,15 +61,17 @@ class Selective(nn.Module, ABC):
 
     def logits_at(self, xt: Tensor, t: Tensor, row: Tensor, position: Tensor, label: Tensor | None = None) -> Tensor:
         """[places, symbols], for xt [B, L] in which a negative token is padding that no result depends on."""
-        logits = self._logits_at(xt, t, row, position, label)
+        return self.without_foreign(self._logits_at(xt, t, row, position, label), position)
+
+    def without_foreign(self, logits: Tensor, position: Tensor) -> Tensor:
+        """Rule out the symbols that a position does not have."""
         if self.sizes is None:
             return logits
-        foreign = torch.arange(self.shape.symbols, device=xt.device) >= self.sizes[position, None]
+        foreign = torch.arange(self.shape.symbols, device=logits.device) >= self.sizes[position, None]
         return logits.masked_fill(foreign, -torch.inf)
 
     def forward(self, xt: Tensor, t: Tensor, label: Tensor | None = None) -> Tensor:
-        row, position = torch.ones_like(xt).nonzero(as_tuple=True)
-        return self.logits_at(xt, t, row, position, label).unflatten(0, xt.shape)
+        return self.logits_at(xt, t, *every_place(xt), label).unflatten(0, xt.shape)
 
     @abstractmethod
     def _logits_at(self, xt: Tensor, t: Tensor, row: Tensor, position: Tensor, label: Tensor | None) -> Tensor: ...
@@ -93,8 +98,14 @@ class Network(Selective):
         """[places, outputs], for xt [B, L] and a vector for each row that says its time and label."""
 
     def _logits_at(self, xt: Tensor, t: Tensor, row: Tensor, position: Tensor, label: Tensor | None) -> Tensor:
-        outputs = self.outputs_at(xt, self._condition(t, label), row, position).float()
-        return logistic_head(outputs, xt[row, position], self.shape.symbols) if self.is_logistic else outputs
+        return self.head(self.outputs_at(xt, self._condition(t, label), row, position), xt[row, position])
+
+    def all_outputs(self, xt: Tensor, t: Tensor, label: Tensor, padded: bool) -> Tensor:
+        """[B * L, outputs]. No shape in it depends on a value, so a GPU need not be waited for."""
+        return self.outputs_at(xt, self._condition(t, label), *every_place(xt))
+
+    def head(self, outputs: Tensor, xt: Tensor) -> Tensor:
+        return logistic_head(outputs.float(), xt, self.shape.symbols) if self.is_logistic else outputs.float()
 
     def _condition(self, t: Tensor, label: Tensor | None) -> Tensor | None:
         parts = []
@@ -105,6 +116,11 @@ class Network(Selective):
             angles = (clocks[..., None] * 1.6 ** torch.arange(TIME_FEATURES, device=t.device)).flatten(1)
             parts.append(self.time(torch.cat([angles.sin(), angles.cos()], -1)).float())
         return sum(parts[1:], parts[0]) if parts else None
+
+
+def every_place(xt: Tensor) -> tuple[Tensor, Tensor]:
+    flat = torch.arange(xt.numel(), device=xt.device)
+    return flat // xt.shape[1], flat % xt.shape[1]
 
 
 def logits_of(output: object, expected: tuple[int, ...], row: Tensor, position: Tensor) -> Tensor:
@@ -136,6 +152,7 @@ def zeroed(layer: Layer) -> Layer:
     return layer
 
 
-def full_precision(like: Tensor) -> torch.autocast:
+def full_precision(like: Tensor) -> AbstractContextManager[object]:
     """Float32 for the block, even under mixed precision."""
-    return torch.autocast(like.device.type, enabled=False)
+    kind = "cuda" if like.is_cuda else "cpu"
+    return torch.autocast(kind, enabled=False) if torch.is_autocast_enabled(kind) else nullcontext()

@@ -13,11 +13,13 @@ def logistic_logits(loc: Tensor, log_scale: Tensor, symbols: int) -> Tensor:
     The scale is exp(log_scale - 2). The softmax renormalises, so the end bins do not collect the tails.
     """
     sharpness = (2 - log_scale[..., None]).exp()
-    offset = torch.linspace(-1, 1, symbols, dtype=loc.dtype, device=loc.device) - loc[..., None]
     half = 1 / (symbols - 1)
-    # log(sigmoid(high) - sigmoid(low)), in a form that holds far out in either tail.
-    tails = logsigmoid(sharpness * (offset + half)) + logsigmoid(sharpness * (half - offset))
-    return tails + (-(-2 * half * sharpness).expm1()).log()
+    edges = torch.linspace(-1 - half, 1 + half, symbols + 1, dtype=loc.dtype, device=loc.device)
+    edges = (edges - loc[..., None]) * sharpness
+    # sigmoid(high) - sigmoid(low) = sigmoid(high) sigmoid(-low) (1 - exp(low - high)), which holds far out in either
+    # tail. A bin shares its edges with its neighbours, and log sigmoid(-x) = log sigmoid(x) - x.
+    below = logsigmoid(edges)
+    return (below[..., :-1] - edges[..., :-1]).add_(below[..., 1:]).add_((-(-2 * half * sharpness).expm1()).log())
 
 
 def logistic_head(output: Tensor, xt: Tensor, symbols: int) -> Tensor:
@@ -27,5 +29,4 @@ def logistic_head(output: Tensor, xt: Tensor, symbols: int) -> Tensor:
     """
     level = torch.where(xt < symbols, 2 * xt / (symbols - 1) - 1, 0)
     logits = logistic_logits((level + output[..., 0]).tanh(), output[..., 1].clamp(-10, 10), symbols)
-    ends = torch.tensor([0, symbols - 1], device=xt.device)
-    return logits.index_add(-1, ends, 4 * output[..., 2:])
+    return logits.index_add_(-1, torch.arange(0, symbols, symbols - 1, device=xt.device), 4 * output[..., 2:])

@@ -28,6 +28,7 @@ class Mlp(Network):
     Those few weights learn the strong, simple rules before the hidden layers have time to overfit a small table.
     """
 
+    has_cheap_tokens = True
     counts: Tensor
     first_input: Tensor
     output_of: Tensor

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from unnoise.model.denoisers.base import Network, NetworkConfig, Shape, full_precision, zeroed
+from unnoise.model.denoisers.base import Network, NetworkConfig, Shape, every_place, full_precision, zeroed
 
 REACH = 32
 """Attention tells distances apart up to this."""
@@ -46,11 +46,17 @@ class Transformer(Network):
         self.output = zeroed(nn.Linear(width, self.outputs))
 
     def outputs_at(self, xt: Tensor, condition: Tensor | None, row: Tensor, position: Tensor) -> Tensor:
-        layout = Layout(xt >= 0)
+        real = xt >= 0
+        layout = Layout(real, padded=not real.all(), packs=True)
+        return self._outputs(xt, condition, layout, (layout.lengths.cumsum(0) - layout.lengths)[row] + position)
+
+    def all_outputs(self, xt: Tensor, t: Tensor, label: Tensor, padded: bool) -> Tensor:
+        return self._outputs(xt, self._condition(t, label), Layout(xt >= 0, padded, packs=False), None)
+
+    def _outputs(self, xt: Tensor, condition: Tensor | None, layout: "Layout", wanted: Tensor | None) -> Tensor:
         hidden = self._embed(xt, layout)
         if condition is not None:
             hidden = hidden + condition[layout.row]
-        wanted = (layout.lengths.cumsum(0) - layout.lengths)[row] + position
         for block in self.blocks:
             hidden = block(hidden, layout, wanted if block is self.blocks[-1] else None)
         with full_precision(hidden):
@@ -61,33 +67,37 @@ class Transformer(Network):
         # Entry 0 of each offset's table stands for "past the end".
         windows = F.pad((xt + 1).clamp(min=0), (self.neighbours,) * 2).unfold(1, span, 1)[row, position]
         offsets = torch.arange(span, device=xt.device) * (self.shape.states + 1)
-        hidden = F.embedding_bag(windows + offsets, self.window.weight, mode="sum")
+        if xt.is_cpu:
+            hidden = F.embedding_bag(windows + offsets, self.window.weight, mode="sum")
+        else:  # a plain look-up is sure to fit in a CUDA graph
+            hidden = self.window(windows + offsets).sum(1)
         if self.anchored:
-            hidden = hidden + self.from_start(position) + self.from_end(layout.lengths[row] - 1 - position)
+            hidden = hidden + self.from_start(position) + self.from_end((layout.lengths[row] - 1 - position).abs())
         return hidden
 
 
 class Layout:
-    """Where the real tokens of a padded batch lie."""
+    """Where the real tokens of a batch lie. Unless it `packs` them, padding is computed with the rest."""
 
-    def __init__(self, real: Tensor) -> None:
-        self.size = real.shape
-        self.lengths = real.sum(1)
-        self.row, self.position = real.nonzero(as_tuple=True)
-        self.padded = len(self.row) < real.numel()
-        self.flat = self.row * real.shape[1] + self.position
-        self.key_bias = torch.where(real, 0.0, -torch.inf)[:, None, None]
-        steps = torch.arange(real.shape[1], device=real.device)
-        self.distance = (steps - steps[:, None]).clamp(-REACH, REACH) + REACH
+    def __init__(self, real: Tensor, padded: bool, packs: bool) -> None:
+        self.size, self.lengths, self.padded, self._packs = real.shape, real.sum(1), padded, packs and padded
+        self.row, self.position = real.nonzero(as_tuple=True) if self._packs else every_place(real)
+        if padded:
+            self._real, self.flat = real, self.row * real.shape[1] + self.position
+            self.key_bias = real.float().log()[:, None, None]
+        self.distances = torch.arange(1 - real.shape[1], real.shape[1], device=real.device).clamp(-REACH, REACH) + REACH
 
     def unpack(self, packed: Tensor) -> Tensor:
-        if self.padded:
+        """[B, L, width], with zeros for padding."""
+        if self._packs:
             packed = packed.new_zeros(self.size.numel(), packed.shape[1]).index_copy_(0, self.flat, packed)
+        elif self.padded:
+            packed = packed * self._real.reshape(-1, 1)
         return packed.unflatten(0, self.size)
 
     def pack(self, grid: Tensor) -> Tensor:
         flat = grid.reshape(self.size.numel(), -1)
-        return flat.index_select(0, self.flat) if self.padded else flat
+        return flat.index_select(0, self.flat) if self._packs else flat
 
 
 class Block(nn.Module):
@@ -106,12 +116,12 @@ class Block(nn.Module):
         self.taps = nn.Parameter(torch.randn(width, 1, 1, KERNEL) / KERNEL**0.5) if config.convolve else None
         self.mlp_in = nn.Linear(width, 2 * inner, bias=False)
         self.mlp_out = zeroed(nn.Linear(inner, width, bias=False))
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = config.dropout
 
     def forward(self, hidden: Tensor, layout: Layout, keep: Tensor | None) -> Tensor:
         """The next hidden state; with `keep`, just for those tokens."""
         if self.attends:
-            hidden = hidden + self.dropout(self.attention_out(self._attend(hidden, layout)))
+            hidden = hidden + self._dropped(self.attention_out(self._attend(hidden, layout)))
         mixed = self.mlp_norm(hidden)
         if self.taps is not None:
             with full_precision(mixed):  # which for this one layer is also the faster
@@ -119,12 +129,19 @@ class Block(nn.Module):
         if keep is not None:
             hidden, mixed = hidden.index_select(0, keep), mixed.index_select(0, keep)
         gate, value = self.mlp_in(mixed).chunk(2, -1)
-        return hidden + self.dropout(self.mlp_out(F.silu(gate) * value))
+        return hidden + self._dropped(self.mlp_out(F.silu(gate) * value))
+
+    def _dropped(self, change: Tensor) -> Tensor:
+        """Dropout. A CPU compares uniforms faster than it draws coins."""
+        if not (self.training and self.dropout):
+            return change
+        return change * torch.rand_like(change, dtype=torch.float32).ge_(self.dropout).div_(1 - self.dropout)
 
     def _attend(self, hidden: Tensor, layout: Layout) -> Tensor:
         qkv = layout.unpack(self.qkv(self.attention_norm(hidden)))
         q, k, v = qkv.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        bias = self.distance_bias[None, :, layout.distance]
+        bias = self.distance_bias.index_select(1, layout.distances).unfold(1, q.shape[2], 1)
+        bias = bias.contiguous().flip(1)[None]
         if layout.padded:
             bias = bias + layout.key_bias
         if torch.is_grad_enabled() and q.is_cpu:  # the CPU's fused kernel cannot train a bias, and falls to float32

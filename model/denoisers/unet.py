@@ -24,6 +24,7 @@ class UnetConfig(NetworkConfig):
 
 
 class Unet(Network):
+    has_cheap_tokens = True
     features: Tensor
 
     def __init__(self, config: UnetConfig, shape: Shape) -> None:

@@ -19,9 +19,11 @@ from torch import Tensor
 from torch.nn.functional import one_hot, pad
 
 from unnoise.errors import InvalidRequest
-from unnoise.model.probability import by_pieces, move_or_stay, safe_log
+from unnoise.model.probability import safe_log
+from unnoise.model.run import Floats, Ints
 
 Time = int | Tensor
+Tokens = Tensor | Ints
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,11 @@ class Process(ABC):
         """The most that the chance of a token moving from t to s can be, whatever the denoiser says."""
 
     @abstractmethod
-    def can_move(self, xt: Tensor) -> Tensor:
+    def step_back(self, logits: Tensor, xt: Ints, s: Ints, t: Ints, bound: Floats, u: Floats) -> Ints:
+        """Draw x_s by `reverse`, for tokens that became candidates with chance `bound`, from uniforms [2, tokens]."""
+
+    @abstractmethod
+    def can_move(self, xt: Tokens) -> Any:
         """False where no reverse step can change the token."""
 
     @property
@@ -176,14 +182,6 @@ class Process(ABC):
         ratio = torch.where(resolved, safe_log(exact) - safe_log(guessed, resolved), -log_w.gather(-1, x0[..., None]))
         expected = (joint * ratio.masked_fill(joint == 0, 0)).sum(-1) / evidence
         return expected + self.log_marginal(log_w, xt, t) - evidence.log()
-
-    def step_back(self, logits: Tensor, xt: Tensor, s: Tensor, t: Tensor, u: Tensor) -> Tensor:
-        """Draw x_s for tokens that `move_bound` made candidates, from logits and uniforms u [tokens, 2]."""
-
-        def move(logits: Tensor, xt: Tensor, s: Tensor, t: Tensor, u: Tensor) -> Tensor:
-            return move_or_stay(self._reverse(logits, xt, s, t), xt, u * self.move_bound(s, t))
-
-        return by_pieces(move, logits, xt, s, t, u[:, 0])
 
     def over_states(self, w: Tensor) -> Tensor:
         return pad(w, (0, self.states - self.symbols))

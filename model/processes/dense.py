@@ -3,14 +3,19 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cached_property, lru_cache, reduce
+from itertools import pairwise
+from typing import Any
 
+import numpy as np
 import psutil
 import torch
 from torch import Tensor
 
 from unnoise.errors import InvalidRequest
-from unnoise.model.probability import draw, entropy, move_or_stay
-from unnoise.model.processes.base import Process, Time
+from unnoise.model.probability import by_pieces, draw, entropy, move_or_stay
+from unnoise.model.processes import many_states
+from unnoise.model.processes.base import Process, Time, Tokens
+from unnoise.model.run import Floats, Ints
 
 SCRATCH_ENTRIES = 2**22
 """Matrices gathered for one operation, and the cache of products over skipped steps, each stay near this size."""
@@ -77,13 +82,38 @@ class DenseProcess(Process):
     def move_bound(self, s: Tensor, t: Tensor) -> Tensor:
         return torch.ones(t.shape, dtype=torch.float64)
 
-    def can_move(self, xt: Tensor) -> Tensor:
-        return torch.ones_like(xt, dtype=torch.bool)
+    def can_move(self, xt: Tokens) -> Any:
+        return xt >= 0
 
-    def step_back(self, logits: Tensor, xt: Tensor, s: Tensor, t: Tensor, u: Tensor) -> Tensor:
+    def step_back(self, logits: Tensor, xt: Ints, s: Ints, t: Ints, bound: Floats, u: Floats) -> Ints:
         # The reverse step is a mixture of posteriors, so draw x_0 and then x_s: exact, and no K x K product.
-        origin = draw(self.origin_logits(logits, xt, t).softmax(-1), u[:, 0])
-        return draw(self.bridge(origin, xt, s, t), u[:, 1])
+        def origins(logits: Tensor, xt: Tensor, t: Tensor, u: Tensor) -> Tensor:
+            return draw(self.origin_logits(logits, xt, t).softmax(-1), u)
+
+        def whole_step(logits: Tensor, xt: Tensor, s: Tensor, t: Tensor, u: Tensor) -> Tensor:
+            return draw(self.bridge(origins(logits, xt, t, u[:, 0]), xt, s, t), u[:, 1])
+
+        if logits.dtype != torch.float32 or not many_states.suits(self.symbols, self.states):
+            return by_pieces(whole_step, logits, *map(torch.from_numpy, (xt, s, t, u.T))).numpy()
+        xs = np.empty_like(xt)
+        for first, stop in pairwise([0, *np.flatnonzero(t[1:] != t[:-1]) + 1, len(t)]):
+            some, step = slice(first, stop), self._step_tables(int(s[first]), int(t[first]))
+            x0, is_sound = step.origins(logits[some], xt[some], u[0, some])
+            if len(faint := first + np.flatnonzero(~is_sound)):
+                columns = (torch.from_numpy(column[faint]) for column in (xt, t, u[0]))
+                x0[faint - first] = by_pieces(origins, logits[faint], *columns)
+            xs[some] = step.bridge(x0, xt[some], u[1, some])
+        return xs
+
+    @cached_property
+    def _step_tables(self) -> Callable[[int, int], many_states.Step]:
+        @lru_cache(maxsize=max(2, SCRATCH_ENTRIES // self.states**2))
+        def tables(s: int, t: int) -> many_states.Step:
+            return many_states.Step.of(
+                self._qbar[s], self._step(t) if t - s == 1 else self._product(s, t), self._qbar[t]
+            )
+
+        return tables
 
     @cached_property
     def prior_term(self) -> Tensor:

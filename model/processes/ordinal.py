@@ -9,8 +9,8 @@ from unnoise.model.processes.dense import DenseProcess, fill_diagonal
 
 def _by_distance(kernel: Tensor) -> Tensor:
     """Matrices whose off-diagonal entry [i, j] is `kernel[:, |i - j|]`. What falls off either end stays put."""
-    levels = torch.arange(kernel.shape[-1])
-    return fill_diagonal(kernel[:, (levels[:, None] - levels).abs()])
+    both_ways = torch.cat([kernel.flip(1), kernel[:, 1:]], 1)
+    return fill_diagonal(both_ways.unfold(1, kernel.shape[1], 1).flip(1))
 
 
 class Gaussian(DenseProcess):

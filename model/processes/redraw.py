@@ -7,13 +7,16 @@ All of it is in closed form, with no K x K table.
 
 import math
 from functools import cached_property
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.special import entr
 
 from unnoise.model.probability import by_pieces, draw, entropy
-from unnoise.model.processes.base import Process, Time
+from unnoise.model.processes.base import Process, Time, Tokens
+from unnoise.model.run import Floats, Ints
 
 
 class RedrawProcess(Process):
@@ -58,7 +61,22 @@ class RedrawProcess(Process):
         kept, share = self._log_kept(0, s).exp(), 1 / len(self._targets)
         return (self.redrawn(s, t) * (1 - share + kept * share) / self.redrawn(0, t)).clamp(max=1)
 
-    def can_move(self, xt: Tensor) -> Tensor:
+    def step_back(self, logits: Tensor, xt: Ints, s: Ints, t: Ints, bound: Floats, u: Floats) -> Ints:
+        # In NumPy, whose calls cost less: there are few candidates, and a step is mostly calls.
+        def move(logits: Tensor, which: Tensor) -> Tensor:
+            at, w = which.numpy(), logits.softmax(-1).numpy()
+            here, log_abar, pi = (np.arange(len(at)), xt[at]), self._log_abar.numpy(), self.stationary.numpy()
+            log_s, log_t, pi_here = log_abar[s[at]], log_abar[t[at]], 1 / len(self._targets)
+            evidence = np.exp(log_t) * w[here] - np.expm1(log_t) * pi_here
+            earlier = np.exp(log_s)[:, None] * w - np.expm1(log_s)[:, None] * pi
+            earlier[here] = 0
+            point = u[0][at] * bound[at] * evidence / (-np.expm1(log_t - log_s) * pi_here)
+            target = (earlier.cumsum(1) <= point[:, None]).sum(1)
+            return torch.from_numpy(np.where(target < self.states, target, here[1]))
+
+        return by_pieces(move, logits, torch.arange(len(xt))).numpy()
+
+    def can_move(self, xt: Tokens) -> Any:
         return (xt >= self._targets.start) & (xt < self._targets.stop)
 
     @cached_property
@@ -153,6 +171,6 @@ class Absorbing(RedrawProcess):
         surprise = -logits.double().log_softmax(-1).gather(-1, x0[..., None])[..., 0]
         return self.move_bound(torch.as_tensor(s), torch.as_tensor(t)) * surprise.where(xt == self.symbols, 0)
 
-    def step_back(self, logits: Tensor, xt: Tensor, s: Tensor, t: Tensor, u: Tensor) -> Tensor:
+    def step_back(self, logits: Tensor, xt: Ints, s: Ints, t: Ints, bound: Floats, u: Floats) -> Ints:
         # The bound is tight, so every candidate is revealed.
-        return by_pieces(lambda logits, u: draw(logits.softmax(-1), u), logits, u[:, 0])
+        return by_pieces(lambda logits, u: draw(logits.softmax(-1), u), logits, torch.from_numpy(u[0])).numpy()

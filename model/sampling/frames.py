@@ -69,5 +69,5 @@ class FrameRecorder:
         guess, tokens = self.guesses[sample], self._cohort.tokens[sample]
         if guess[0] == PAD:
             return guess
-        unsettled = self._cohort.in_play[sample] & self._process.can_move(torch.from_numpy(tokens)).numpy()
+        unsettled = self._cohort.in_play[sample] & self._process.can_move(tokens)
         return np.where(unsettled, guess, tokens)

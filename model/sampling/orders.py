@@ -3,7 +3,7 @@
 `due[sample, position]` is the next step at which a token is a candidate to move; `steps` means never again.
 """
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +13,11 @@ from torch.nn.functional import cross_entropy
 
 from unnoise.model.probability import by_pieces, draw
 from unnoise.model.processes import Absorbing, Process
-from unnoise.model.run import PAD, Flags, Ints
+from unnoise.model.run import PAD, Flags, Floats, Ints, time_grid
 from unnoise.model.sampling.cohort import Cohort
 from unnoise.model.sampling.noise import Use, uniforms
+
+_STEP_USES = np.array([[Use.MOVE], [Use.TARGET]])
 
 
 class Candidates(NamedTuple):
@@ -24,6 +26,20 @@ class Candidates(NamedTuple):
     sample: Ints
     position: Ints
     step: Ints
+    place: Ints
+    """The index into a cohort's flattened arrays."""
+
+    def some(self, which: Ints | slice) -> "Candidates":
+        return Candidates(*(part[which] for part in self))
+
+
+@lru_cache(maxsize=64)
+def _timing(process: Process, first_t: int, steps: int) -> tuple[Ints, Floats, Floats]:
+    """The grid, each step's bound, and the hazard summed up to each step."""
+    grid = time_grid(first_t, steps)
+    bound = process.move_bound(torch.from_numpy(grid[1:]), torch.from_numpy(grid[:-1]))
+    # No exponential drawn from 53 bits exceeds 37, so a hazard of 64 is certainty.
+    return grid, bound.numpy(), np.append(0, (-(-bound).log1p()).clamp(max=64).cumsum(0).numpy())
 
 
 class ChainOrder:
@@ -34,17 +50,16 @@ class ChainOrder:
     next candidacy is one exponential draw against the summed hazard -log(1 - B_k). The distribution is the chain's.
     """
 
-    def __init__(self, process: Process, grid: Ints) -> None:
-        self.process, self.grid, self.steps = process, grid, len(grid) - 1
-        bound = process.move_bound(torch.from_numpy(grid[1:]), torch.from_numpy(grid[:-1]))
-        # No exponential drawn from 53 bits exceeds 37, so a hazard of 64 is certainty.
-        self._hazard = np.append(0, (-(-bound).log1p()).clamp(max=64).cumsum(0).numpy())
+    def __init__(self, process: Process, first_t: int, steps: int) -> None:
+        self.process, self.steps = process, steps
+        # Only closed forms are remembered: the cache would keep a dense process's table alive.
+        timing = _timing.__wrapped__ if process.noises_context else _timing
+        self.grid, self._bound, self._hazard = timing(process, first_t, steps)
+        self._never_waits = bool((self._bound == 1).all())
 
     def first_due(self, cohort: Cohort) -> Ints:
-        due = np.full_like(cohort.tokens, self.steps)
-        sample, position = np.nonzero(cohort.in_play)
-        due[sample, position] = self._next_due(cohort, sample, position, np.zeros_like(sample))
-        return due
+        wait = uniforms(cohort.keys[:, None], Use.WAIT, 0, np.arange(cohort.tokens.shape[1]))
+        return np.where(cohort.in_play, self._next_due(cohort.tokens, 0, wait), self.steps)
 
     def candidates(self, due: Ints, step: Ints) -> Flags:
         """Which positions need logits, for samples [n] that are each at their own `step`."""
@@ -52,16 +67,20 @@ class ChainOrder:
 
     def advance(self, cohort: Cohort, due: Ints, at: Candidates, logits: Tensor) -> None:
         """Move the candidates, and say in `due` when they are next."""
-        places = at.sample, at.position
-        u = uniforms(cohort.keys[at.sample], np.array([[Use.MOVE], [Use.TARGET]]), at.step, at.position).T
-        xt, s, t = map(torch.from_numpy, (cohort.tokens[places], self.grid[at.step + 1], self.grid[at.step]))
-        cohort.tokens[places] = self.process.step_back(logits, xt, s, t, torch.from_numpy(u)).numpy()
-        due[places] = self.steps if self.process.masks else self._next_due(cohort, *places, at.step + 1)
+        keys, after = cohort.keys[at.sample], at.step + 1
+        u = uniforms(keys, _STEP_USES, at.step, at.position)
+        xt, s, t = cohort.tokens.take(at.place), self.grid[after], self.grid[at.step]
+        cohort.tokens.put(at.place, xs := self.process.step_back(logits, xt, s, t, self._bound[at.step], u))
+        if self.process.masks:
+            due.put(at.place, self.steps)
+        elif self._never_waits:
+            due.put(at.place, np.where(self.process.can_move(xs), after, self.steps))
+        else:
+            due.put(at.place, self._next_due(xs, after, uniforms(keys, Use.WAIT, after, at.position)))
 
-    def _next_due(self, cohort: Cohort, sample: Ints, position: Ints, step: Ints) -> Ints:
-        wait = -np.log1p(-uniforms(cohort.keys[sample], Use.WAIT, step, position))
-        due = np.searchsorted(self._hazard, self._hazard[step] + wait, side="right") - 1
-        return np.where(self.process.can_move(torch.from_numpy(cohort.tokens[sample, position])), due, self.steps)
+    def _next_due(self, tokens: Ints, step: int | Ints, u: Floats) -> Ints:
+        due = self._hazard.searchsorted(self._hazard[step] - np.log1p(-u), side="right") - 1
+        return np.where(self.process.can_move(tokens), due, self.steps)
 
 
 class LeftToRight(ChainOrder):

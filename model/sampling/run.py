@@ -9,7 +9,7 @@ from torch import Tensor
 from unnoise.model.chain import Chain
 from unnoise.model.lengths import Lengths
 from unnoise.model.probability import by_pieces
-from unnoise.model.run import PAD, Room, Rows, Run, label_column, time_grid
+from unnoise.model.run import PAD, Ints, Room, Rows, Run, label_column
 from unnoise.model.sampling.cohort import begin_cohort
 from unnoise.model.sampling.frames import WATCHED, FrameRecorder, RawFrame
 from unnoise.model.sampling.orders import ORDERS, Candidates
@@ -25,8 +25,8 @@ class SampleRun(Run):
         self.samples: list[list[int]] = []
         self.frames: deque[RawFrame] = deque()
         self._process, self._lengths, self._spec = chain.process, lengths, spec
-        self._grid = time_grid(spec.first_t, spec.steps)
-        self._order = ORDERS[spec.order](chain.process, self._grid)
+        self._order = ORDERS[spec.order](chain.process, spec.first_t, spec.steps)
+        self._grid = self._order.grid
         self._steering = Steering(chain.process, spec, chain.length)
         self._is_posterior = chain.predicts == "posterior"
         self.width = max(prompt.longest for prompt in spec.prompts)
@@ -55,52 +55,52 @@ class SampleRun(Run):
             self._begin_cohort()
             if not len(self._next_step) or self.frames:  # the first frame need not wait for the denoiser
                 return None
-        live = np.flatnonzero(self._next_step < self._spec.steps)
-        room = room.share(1 + self._steering.guided)
-        if len(live) > (limit := max(1, room.tokens // self._cohort.tokens.shape[1])):
+        live, room = (self._next_step < self._spec.steps).nonzero()[0], room.share(1 + self._steering.guided)
+        width = self._cohort.tokens.shape[1]
+        if len(live) > (limit := max(1, room.tokens // width)):
             live = np.sort(live[np.argsort(self._next_step[live], kind="stable")[:limit]])
-        step, tokens = self._next_step[live], self._cohort.tokens[live]
-        wanted = moving = self._order.candidates(self._due[live], step)
+        step, tokens = self._next_step[live], self._cohort.tokens.take(live, 0)
+        wanted = moving = self._order.candidates(self._due.take(live, 0), step)
         if self._recorder:  # a guess at x_0 needs the whole row
             wanted = moving | ((live < self._recorder.watched)[:, None] & (tokens != PAD))
-        row, position = np.divmod(np.flatnonzero(wanted), tokens.shape[1])
-        if len(row) > (most := max(room.places, 0)):
-            fit = max(1, row[most])
-            live, step, tokens, row, position = (
-                live[:fit],
-                step[:fit],
-                tokens[:fit],
-                row[row < fit],
-                position[row < fit],
-            )
-        self._live, self._moving = live, moving[row, position]
-        self._asked = Candidates(live[row], position, step[row])
+        if len(flat := wanted.ravel().nonzero()[0]) > (most := max(room.places, 0)):
+            fit = max(1, flat[most] // width)
+            live, step, tokens, flat = live[:fit], step[:fit], tokens[:fit], flat[flat < fit * width]
+        row = flat // width
+        sample, position = live[row], flat - row * width
+        self._live, self._moving = live, moving.take(flat)
+        self._asked = Candidates(sample, position, step[row], sample * width + position)
         labels = [self._spec.label, None] if self._steering.guided else [self._spec.label]
         return Rows.join([Rows(tokens, self._grid[step], label_column(c, len(live)), row, position) for c in labels])
 
     def _accept(self, logits: Tensor) -> None:
-        cohort, at = self._cohort, self._asked
-        logits = self._steering.restrict(
-            self._steering.guide(logits), at.position, cohort.given[at.sample, at.position]
-        )
-        xt, t = torch.from_numpy(cohort.tokens[at.sample, at.position]), torch.from_numpy(self._grid[at.step])
+        cohort, at, steering = self._cohort, self._asked, self._steering
+        logits = steering.guide(logits)
+        if steering.restricts:
+            logits = steering.restrict(logits, at.position, cohort.given.take(at.place))
         if self._recorder:
-            seen = int(np.searchsorted(at.sample, self._recorder.watched))
-            guess = by_pieces(self._guess, logits[:seen], xt[:seen], t[:seen])
-            self._recorder.guesses[at.sample[:seen], at.position[:seen]] = guess.numpy()
-            if not self._moving.all():
-                at = Candidates(*(part[self._moving] for part in at))
-                logits, xt, t = (part[torch.from_numpy(self._moving)] for part in (logits, xt, t))
-        logits = self._steering.sharpen(logits, xt, t)
+            seen = slice(int(at.sample.searchsorted(self._recorder.watched)))
+            self._recorder.guesses.put(at.place[seen], self._guesses(logits[seen], at.some(seen)))
+            if len(moving := self._moving.nonzero()[0]) < len(logits):
+                at, logits = at.some(moving), logits[torch.from_numpy(moving)]
+        if steering.sharpens:
+            logits = steering.sharpen(logits, *self._state(at))
         if self._is_posterior:  # after steering, which is meant for the prediction itself
-            logits = self._process.from_posterior(logits, xt, t)
+            logits = self._process.from_posterior(logits, *self._state(at))
         self._order.advance(cohort, self._due, at, logits)
-        self._next_step[self._live] = self._due[self._live].min(1)
+        self._next_step[self._live] = self._due.take(self._live, 0).min(1)
         self._settle()
 
-    def _guess(self, logits: Tensor, xt: Tensor, t: Tensor) -> Tensor:
-        counted = self._is_posterior or self._process.masks
-        return (logits if counted else self._process.origin_logits(logits, xt, t)).argmax(-1)
+    def _state(self, at: Candidates) -> tuple[Tensor, Tensor]:
+        """x_t and t."""
+        return torch.from_numpy(self._cohort.tokens.take(at.place)), torch.from_numpy(self._grid[at.step])
+
+    def _guesses(self, logits: Tensor, at: Candidates) -> Ints:
+        if self._is_posterior or self._process.masks:
+            return logits.numpy().argmax(1)
+        return by_pieces(
+            lambda *piece: self._process.origin_logits(*piece).argmax(-1), logits, *self._state(at)
+        ).numpy()
 
     def _begin_cohort(self) -> None:
         spec, done = self._spec, len(self.samples)

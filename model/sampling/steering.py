@@ -17,14 +17,17 @@ class Steering:
         self._process, self._spec = process, spec
         self.constrained = bool(spec.allow or spec.forbid)
         self.guided = spec.guidance != 1
+        self.restricts = self.constrained or (process.noises_context and any(each.tokens for each in spec.prompts))
+        self.sharpens = spec.temperature != 1 or spec.top_p != 1
         # One rule for each position that `allow` names; rule 0 is for all the others.
-        self.allowed = torch.zeros(len(spec.allow) + 1, process.symbols, dtype=torch.bool)
-        self.allowed[0] = True
+        allowed = np.zeros((len(spec.allow) + 1, process.symbols), bool)
+        allowed[0] = True
         self.rule_at = np.zeros(length, np.int64)
         for rule, (position, tokens) in enumerate(spec.allow.items(), 1):
-            self.allowed[rule, tokens] = True
+            allowed[rule, tokens] = True
             self.rule_at[position] = rule
-        self.allowed[:, spec.forbid] = False
+        allowed[:, spec.forbid] = False
+        self.allowed = torch.from_numpy(allowed)
 
     def guide(self, logits: Tensor) -> Tensor:
         """Classifier-free guidance, from logits with the label stacked above the same places without it."""
@@ -47,8 +50,6 @@ class Steering:
 
     def sharpen(self, logits: Tensor, xt: Tensor, t: Tensor) -> Tensor:
         """Temperature, then top-p. Impossible symbols go first, so that what is kept can always be reached."""
-        if self._spec.temperature == 1 and self._spec.top_p == 1:
-            return logits
         return by_pieces(lambda *piece: self._sharpened(*piece).to(logits.dtype), logits, xt, t)
 
     def _sharpened(self, logits: Tensor, xt: Tensor, t: Tensor) -> Tensor:

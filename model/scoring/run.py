@@ -66,6 +66,14 @@ class ScoreRun(Run):
     def demand(self) -> int:
         return (self._windows - self._windows_done) * self._spec.draws * self.width
 
+    def look_ahead(self, room: Room) -> None:
+        for _ in range(TASKS_A_TURN):
+            if sum(task.probe.waiting for task in self._active if task.probe) * self.width >= room.tokens:
+                return
+            if (task := next(self._waiting, None)) is None:
+                return
+            self._resume(task, None)
+
     def _offer(self, room: Room) -> Rows | None:
         parts: list[Rows] = []
         for _ in range(TASKS_A_TURN):
@@ -93,7 +101,7 @@ class ScoreRun(Run):
             assert task.probe
             task.probe.accept(part)
             if task.probe.waiting:
-                self._active.append(task)
+                self._active.appendleft(task)
             else:
                 self._resume(task, task.probe.costs)
 

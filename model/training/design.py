@@ -10,6 +10,7 @@ from pydantic import BaseModel, TypeAdapter
 from unnoise.errors import InvalidRequest, quote
 from unnoise.model.denoisers import DenoiserConfig
 from unnoise.model.denoisers.own import FACTORY
+from unnoise.model.devices import has_bfloat16
 from unnoise.model.processes import Process
 from unnoise.model.training.corruption import has_many_levels
 from unnoise.model.training.data import Data
@@ -60,7 +61,7 @@ def choose_design(data: Data, process: Process, options: TrainOptions, device: t
         "position_share": 1.0
         if process.masks
         else min(1, max(1 / 8, LOSS_LOGITS / process.states / data.codec.length)),
-        "precision": "bfloat16" if training.pop("mixed") and _has_bfloat16(device) else "float32",
+        "precision": "bfloat16" if training.pop("mixed") and has_bfloat16(device) else "float32",
     }
     if options.damping and not process.masks:
         raise InvalidRequest(f"--damping is for the absorbing process, not {process.name}")
@@ -159,10 +160,3 @@ def _own(data: Data, options: TrainOptions, factory: str) -> Choices:
 
 def _tier(value: float, *thresholds: float) -> int:
     return sum(value >= threshold for threshold in thresholds)
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    """In hardware: emulated, it is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu._is_avx512_bf16_supported())

@@ -14,7 +14,6 @@ import unnoise
 from tests.support import language_models as lm
 from tests.support.commands import UNNOISE
 from tests.support.service import ASYNC, serving
-from unnoise.model.chain import room_of
 from unnoise.model.checkpoint import metadata_of
 from unnoise.mutations import AMINO_ACIDS
 
@@ -103,7 +102,7 @@ def test_a_pass_holds_few_logits_at_a_large_vocabulary(tmp_path, monkeypatch):
     head.register_forward_hook(lambda layer, inputs, output: sizes.append(output.shape[:-1].numel()))
     model.likelihood(["the cat " * 20], draws=16)
     model.sample(8, length=40, steps=2)
-    assert max(sizes) <= room_of(chain).places < 100 and sum(sizes) < 3 * 16 * 40
+    assert max(sizes) <= model._forward.room.places < 100 and sum(sizes) < 3 * 16 * 40
 
 
 def test_a_scan_over_http_costs_a_row_a_position_with_no_source_or_network(folder, tmp_path):

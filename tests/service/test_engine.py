@@ -15,7 +15,7 @@ def submit(engine, model, **fields):
         work = Work(model, resolve_likelihood(LikelihoodOptions(seed=0, **fields), model._signature))
     else:
         work = Work(model, resolve_sample(SampleOptions(seed=0, **fields), model._signature))
-    return work, engine.submit(model.name, work.chain, work.run)
+    return work, engine.submit(model.name, work.forward, work.run)
 
 
 def drain(engine):

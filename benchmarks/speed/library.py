@@ -1,0 +1,126 @@
+"""What the library costs beside the denoiser."""
+
+import statistics
+import tracemalloc
+from functools import partial
+from unittest.mock import patch
+
+import numpy as np
+import torch
+
+import unnoise
+from benchmarks.speed import ratios, seconds
+from unnoise.model import D3PM, make_process
+from unnoise.model.forward import Forward
+
+STEPS, ROWS = 1000, 16
+
+
+def free_denoiser():
+    cases = [(name, *size) for size in ((256, 784, 0.5), (27, 256, 1.5)) for name in ("absorbing", "uniform")]
+    for name, symbols, length, target in [*cases, ("gaussian", 256, 784, 3)]:
+        logits = torch.randn(ROWS, length, symbols)
+        chain = D3PM(make_process(name, symbols, STEPS), lambda xt, t, logits=logits: logits[: len(xt)], length)
+        chain.sample(steps=2)
+
+        def softmax(logits=logits, into=torch.empty_like(logits)):  # noqa: B008 (so that it pays for no allocation)
+            return statistics.median(seconds(torch.softmax, logits, -1, out=into) for _ in range(51))
+
+        found = ratios(lambda chain=chain: seconds(chain.sample, ROWS, 0) / STEPS, softmax)
+        yield f"A step in softmaxes: `{name}`, K = {symbols}, L = {length}", f"≤ {target}", found
+
+
+def over_denoiser(work):
+    """The whole time of some work, over that of its forward passes, replayed with nothing between them."""
+    passes, start = [], Forward.start
+
+    def recording(forward, rows):
+        passes.append((forward, rows))
+        return start(forward, rows)
+
+    with patch.object(Forward, "start", recording):
+        work()
+    return ratios(partial(seconds, work), lambda: seconds(lambda: [len(each.start(rows)()) for each, rows in passes]))
+
+
+def overheads():
+    for name, steps, draws in (("shakespeare", 1000, 128), ("mnist", 100, 128), ("fashion", 50, 32)):
+        model = unnoise.load(name, "cpu")
+        inputs = [sample.tokens for sample in model.sample(2, seed=0, steps=20).samples]
+        yield (
+            f"Sampling `{name}`, over its denoiser",
+            "≤ 1.15",
+            over_denoiser(partial(model.sample, 4 // (1 + (steps > 100)), seed=0, steps=steps)),
+        )
+        target = "none" if name == "fashion" else "≤ 1.15"
+        yield (
+            f"Scoring `{name}`, likewise",
+            target,
+            over_denoiser(partial(model.likelihood, inputs, draws=draws, seed=0)),
+        )
+
+
+def frames():
+    sample = partial(seconds, unnoise.load("mnist", "cpu").sample, 4, seed=0, steps=100)
+    yield "Sampling `mnist` with 32 frames, over none", "≤ 1.1", ratios(partial(sample, on_frame=id), sample)
+
+
+@torch.no_grad()
+def _by_mask_count(chain, tokens, rows, rng):
+    """The best published estimate: the rows are shared evenly among the numbers of masked positions."""
+    length, x0 = len(tokens), torch.tensor(tokens)
+    counts = np.arange(rows) % length + 1
+    masked = torch.from_numpy(rng.random((rows, length)).argsort() < counts[:, None])
+    log_w = chain.denoiser(x0.where(~masked, chain.process.symbols), torch.ones(rows)).log_softmax(-1)
+    costs = -(log_w[:, range(length), x0] * masked).sum(1).numpy() / counts
+    return (costs / np.bincount(counts)[counts]).sum()
+
+
+def variance():
+    model, rng, used = unnoise.load("names", "cpu"), np.random.default_rng(0), []
+    chain, start = model._stored.chain, Forward.start
+
+    def counting(forward, rows):
+        used.append(len(rows))
+        return start(forward, rows)
+
+    def ratio(names):
+        ours = theirs = 0
+        for tokens in names:
+            used.clear()
+            with patch.object(Forward, "start", counting):
+                ours += np.var([model.likelihood([tokens], seed=seed).scores[0].nll for seed in range(12)])
+            theirs += np.var([_by_mask_count(chain, tokens, max(sum(used) // 12, len(tokens)), rng) for _ in range(12)])
+        return ours / theirs
+
+    names = [sample.tokens for sample in model.sample(400, seed=0).samples]
+    long = [tokens for tokens in names if len(tokens) > 7]
+    for title, some in (("`names`", names), ("those of over 7 letters, which are not enumerated", long)):
+        found = [ratio(some[start : start + 12]) for start in (0, 12, 24)]
+        yield f"Variance of the `elbo` over stratifying by mask count: {title}", "≤ 0.5", found
+
+
+def _peak(work):
+    """Bytes at the peak, less those of the result. Torch's own buffers, which a pass bounds, are not traced."""
+    tracemalloc.start()
+    result = work()
+    kept, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    del result
+    return peak - kept
+
+
+def growth():
+    model = unnoise.load("names", "cpu")
+    names = [sample.value for sample in model.sample(2000, seed=0).samples]
+    for title, work in {
+        "samples": lambda times: model.sample(500 * times, seed=0),
+        "inputs": lambda times: model.likelihood(names[: 100 * times], draws=8, seed=0),
+        "draws": lambda times: model.likelihood(["christopherjohn"], draws=400 * times, seed=0),
+    }.items():
+        yield f"Ten times the {title}: time", "≤ 11", ratios(partial(seconds, work, 10), partial(seconds, work, 1))
+        yield (
+            f"Ten times the {title}: memory beside the results",
+            "≈ 1",
+            [_peak(partial(work, 10)) / _peak(partial(work, 1))],
+        )

@@ -1,0 +1,87 @@
+"""What is done for speed gives what the plain way gives."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from scipy import stats
+
+import unnoise
+from tests.support.enumeration import small_process
+from unnoise.model import D3PM, make_process
+from unnoise.model.forward import Forward
+from unnoise.model.graphs import Graphs
+from unnoise.model.run import PAD, Rows
+
+CHECKPOINTS = Path(__file__).parents[1] / "fixtures/checkpoints-1"
+
+
+@pytest.mark.parametrize(("name", "symbols"), [("gaussian", 256), ("band", 80), ("matrix", 64), ("uniform", 64)])
+@pytest.mark.parametrize(("s", "t", "shift"), [(3, 4, 0), (1, 5, 0), (0, 1, 0), (2, 3, -300), (2, 3, 300)])
+def test_a_step_over_many_states_draws_from_the_reverse_step(name, symbols, s, t, shift):
+    process, rng, count = small_process(name, symbols), np.random.default_rng(s), 20_000
+    logits = torch.from_numpy(shift + 2 * rng.normal(size=symbols)).float()
+    xt, times = np.full(count, 17), np.full((2, count), [[s], [t]])
+    xs = process.step_back(logits.expand(count, -1), xt, *times, np.ones(count), rng.random((2, count)))
+    seen, expected = np.bincount(xs, minlength=symbols), count * process.reverse(logits.double(), 17, s, t).numpy()
+    assert not seen[expected == 0].any()
+    rare = expected < 10
+    cells = [np.append(each[~rare], each[rare].sum() + 10) for each in (seen, expected)]
+    assert stats.chisquare(*cells).pvalue > 1e-4
+
+
+def test_an_image_is_the_same_alone_and_in_a_batch_at_other_times():
+    table = torch.randn(64, 64, generator=torch.Generator().manual_seed(0))
+    chain = D3PM(make_process("gaussian", 64, 5), lambda xt, t: table[xt], 1000)
+    assert chain.sample(40, seed=1)[0].equal(chain.sample(1, seed=1)[0])
+
+
+def rows_of(model, lengths):
+    rng, about = np.random.default_rng(0), model.info()
+    tokens = np.where(
+        np.arange(max(lengths)) < np.array(lengths)[:, None], rng.integers(2, size=(5, max(lengths))), PAD
+    )
+    row, position = np.nonzero((tokens != PAD) & (rng.random(tokens.shape) < 0.7))
+    return Rows(
+        tokens, rng.integers(about.timesteps, size=5) + 1, np.arange(5) % (len(about.labels) + 1) - 1, row, position
+    )
+
+
+@pytest.mark.parametrize("name", ["names", "shakespeare", "fashion", CHECKPOINTS / "table.safetensors"], ids=str)
+@torch.no_grad()
+def test_the_path_for_a_gpu_gives_the_same_logits_and_never_reads_a_value(name):
+    model = unnoise.load(name, "cpu")
+    network, about = model._stored.chain.denoiser, model.info()
+    rows = rows_of(model, [9, 3, 7, 9, 1] if about.codec.min_length == 1 else [about.length] * 5)
+    expected, graphs = model._forward.start(rows)(), Graphs(network, torch.device("cpu"))
+    torch.testing.assert_close(graphs.logits(rows), expected, atol=2e-3, rtol=1e-4)
+    graphs.capture(6 * about.length)
+    torch.testing.assert_close(graphs.logits(rows), expected, atol=2e-3, rtol=1e-4)
+    # A tensor on the meta device has no values, so whatever would wait for a GPU fails here.
+    assert Graphs(network.to("meta"), torch.device("meta")).logits(rows).shape == expected.shape
+
+
+def test_running_out_of_memory_makes_passes_smaller():
+    sizes = []
+
+    def denoiser(xt, t):
+        sizes.append(len(xt))
+        if len(xt) > most:
+            raise torch.OutOfMemoryError
+        return (xt[..., None] * torch.arange(3) + t[:, None, None]).sin()
+
+    chain, most = D3PM(make_process("uniform", 3, 20), denoiser, 4), 100
+    expected, most = chain.sample(40, seed=0), 6
+    sizes.clear()
+    assert chain.sample(40, seed=0).equal(expected) and max(sizes[-20:]) <= most
+    most = 0
+    with pytest.raises(torch.OutOfMemoryError):
+        chain.sample()
+
+
+def test_bfloat16_is_an_option_on_a_cpu(names):
+    rough = unnoise.load("names", "cpu", precision="bfloat16")
+    exact, near = (model.likelihood(["marina"]).scores[0].nll for model in (names, rough))
+    assert 0 < abs(exact - near) < 0.2
+    assert Forward(names._stored.chain, "auto").precision == "float32"
