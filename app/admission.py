@@ -2,18 +2,23 @@
 
 import hashlib
 import json
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
+from unnoise.codecs import ImageCodec, SubwordCodec
 from unnoise.errors import InvalidRequest
 from unnoise.schemas.models import Limits, ModelInfo
 from unnoise.schemas.requests import LikelihoodRequest, SampleRequest
 from unnoise.settings import Settings
 from unnoise.specs import LikelihoodSpec, SampleSpec, resolve_likelihood, resolve_sample
-from unnoise.specs.common import most_calls
-from unnoise.specs.sample import DEFAULT_FRAMES
+from unnoise.specs.cost import most_tokens, work_of_sample, work_of_score
+from unnoise.specs.sample import DEFAULT_FRAMES, WATCHED
 from unnoise.store.front import Submission
 from unnoise.store.keys import Queue
 
+WORK = "tokens of denoiser work (rows times length)"
+FRAME_BYTES_A_TOKEN = {"sequence": 8, "text": 8, "image": 8, "tokens": 16, "table": 64}
 _NOT_ECHOED = {"model", "revision", "inputs", "given", "start", "reference"}
 
 
@@ -27,17 +32,37 @@ def admit(
     limits = model.limits
     assert limits
     _at_most("/inputs", len(request.inputs or ()), limits.inputs, "inputs")
+    codec = model.codec
+    if isinstance(codec, ImageCodec):  # an image of any other size is refused from its header
+        _at_most("/model", codec.height * codec.width, limits.pixels, "pixels an image")
+    sizes = [most_tokens(value, codec) for value in request.inputs or ()]
+    _at_most("/inputs", sum(sizes), limits.tokens, "tokens")
     spec: SampleSpec | LikelihoodSpec
     if isinstance(request, SampleRequest):
         _at_most("/n", request.n * len(request.inputs or [None]), limits.samples, "samples")
         _at_most("/frames", request.frames or 0, limits.frames, "frames")
         spec = resolve_sample(request, model, default_frames=min(DEFAULT_FRAMES, limits.frames) if asynchronous else 0)
-        work, resolved = _sampling_work(spec, model), {"seed", "steps", "frames"}
+        longest = [prompt.longest for prompt in spec.prompts]
+        _at_most("/n", spec.n * sum(longest), limits.tokens, "tokens")
+        frame = min(WATCHED, spec.count) * max(longest) * FRAME_BYTES_A_TOKEN[codec.kind] * (1 + bool(spec.start))
+        if request.frames is None:
+            spec.frames = min(spec.frames, limits.frame_bytes // frame)
+        _at_most("/frames", spec.frames * frame, limits.frame_bytes, "bytes of frames")
+        work, resolved = (
+            spec.n * sum(work_of_sample(request, model, each) for each in longest),
+            {"seed", "steps", "frames"},
+        )
     else:
         _at_most("/draws", request.draws or 0, limits.draws, "draws")
+        _at_most("/reference", most_tokens(request.reference, codec), limits.tokens, "tokens")
+        if request.only is None and not isinstance(codec, SubwordCodec):  # known before any input is read
+            _at_most("", _scoring_work(request, model, zip(sizes, sizes, strict=True)), limits.work, WORK)
         spec = resolve_likelihood(request, model)
-        work, resolved = _scoring_work(spec, model), {"seed", "steps", "draws"}
-    _at_most("", work, limits.work, "tokens of denoiser work (rows times length)")
+        rows = [item.tokens for item in spec.inputs]
+        shapes = [(len(tokens), len(spec.scored_positions(tokens))) for tokens in rows]
+        shapes += [(len(spec.reference),) * 2] if spec.reference and spec.only is None else []
+        work, resolved = _scoring_work(request, model, shapes), {"seed", "steps", "draws"}
+    _at_most("", work, limits.work, WORK)
 
     params: dict[str, Any] = request.model_dump(mode="json", exclude=_NOT_ECHOED, exclude_none=True)
     return Submission(
@@ -46,6 +71,7 @@ def admit(
         spec=spec.model_dump_json(),
         params=params | spec.model_dump(include=resolved),
         total=spec.progress_total,
+        is_watched=not (asynchronous or idempotency_key),
         idempotency_key=idempotency_key,
         fingerprint=_fingerprint(request) if idempotency_key else "",
     )
@@ -57,25 +83,9 @@ def _at_most(pointer: str, asked: int, limit: int, what: str) -> None:
         raise InvalidRequest.at(pointer, f"asks for {shown} {what}; the limit for one request is {limit:,}")
 
 
-def _sampling_work(spec: SampleSpec, model: ModelInfo) -> int:
-    copies = spec.n * (1 if spec.guidance == 1 else 2)
-    lengths = (prompt.longest for prompt in spec.prompts)
-    return copies * sum(
-        size * (size if spec.order == "left_to_right" else most_calls(model.process, spec.steps, size))
-        for size in lengths
-    )
-
-
-def _scoring_work(spec: LikelihoodSpec, model: ModelInfo) -> int:
-    work = 0
-    for item in spec.inputs:
-        scored = min(len(spec.scored_positions(item.tokens)), spec.window)
-        path = most_calls(model.process, spec.steps, scored)
-        # Few masked positions have few patterns, and equal rows are evaluated once.
-        patterns = 2 ** min(scored, 20) if model.process == "absorbing" and not model.uses_time else 2 * spec.draws
-        rows = {"elbo": min(2 * spec.draws, patterns), "importance": spec.draws * path, "ordered": scored}
-        work += rows[spec.method] * len(item.tokens)
-    return work
+def _scoring_work(request: LikelihoodRequest, model: ModelInfo, shapes: Iterable[tuple[int, int]]) -> int:
+    """For inputs of these lengths, each with so many positions scored."""
+    return sum(count * work_of_score(request, model, *shape) for shape, count in Counter(shapes).items())
 
 
 def _fingerprint(request: SampleRequest | LikelihoodRequest) -> str:

@@ -13,24 +13,20 @@ from unnoise.app.service import Service, TheService, unless_client_leaves
 from unnoise.errors import Canceled, Timeout
 from unnoise.schemas.jobs import Job
 from unnoise.schemas.requests import LikelihoodRequest, SampleRequest
-from unnoise.store.front import StoredJob
+from unnoise.store.front import Retired, StoredJob
 
 router = APIRouter(tags=["jobs"])
 
 Prefer = Annotated[str | None, Header(description="`respond-async` answers 202 at once, with the job's Location.")]
 Key = Annotated[str | None, Header(max_length=256, description="A retry with the same key returns the first job.")]
 
-INLINE_INPUTS = 32
-"""More inputs than this are encoded off the event loop."""
+INLINE_BYTES = 2048
+"""A larger request is encoded off the event loop."""
 CLIENT_CLOSED = 499
-_SUBMITS: dict[str, Any] = {
-    "response_model": Job,
-    "responses": {
-        202: {"model": Job, "description": "Accepted"},
-        **problems.documented(404, 409, 413, 422, 429, 500, 503, 504),
-    },
-}
-_SHOWS: dict[str, Any] = {"response_model": Job, "responses": problems.documented(404, 422, 503)}
+_SUBMITS: dict[str, Any] = {"response_model": Job} | problems.guarded(
+    404, 409, 413, 422, 429, 500, 503, 504, also={202: {"model": Job, "description": "Accepted"}}
+)
+_SHOWS: dict[str, Any] = {"response_model": Job} | problems.guarded(404, 422, 503)
 
 
 @router.post("/sample", **_SUBMITS)
@@ -58,49 +54,61 @@ async def likelihood(
 
 
 @router.get("/jobs/{id}", **_SHOWS)
-async def get_job(id: str, service: TheService) -> Response:
-    return _show(await service.store.get(id))
+async def get_job(id: str, request: Request, service: TheService) -> Response:
+    """A job as it stands, with its result once it has succeeded."""
+    return _show(await service.store.get(id, request["owner"]))
 
 
 @router.post("/jobs/{id}/cancel", **_SHOWS)
-async def cancel_job(id: str, service: TheService) -> Response:
+async def cancel_job(id: str, request: Request, service: TheService) -> Response:
     """Stop a job. One that has already ended stays as it is."""
-    await service.dispatcher.abort(id, Canceled("the job was canceled"))
-    return _show(await service.store.get(id))
+    await service.dispatcher.abort(id, request["owner"], Canceled("the job was canceled"))
+    return _show(await service.store.get(id, request["owner"]))
 
 
 async def _submit(
     body: SampleRequest | LikelihoodRequest, request: Request, service: Service, prefer: str | None, key: str | None
 ) -> Response:
-    asynchronous = "respond-async" in re.split(r"[\s,;]+", (prefer or "").lower())
-    arguments = body, await service.catalog.get(body.model), asynchronous, key
-    bulky = len(body.inputs or ()) > INLINE_INPUTS
-    job_id = await service.dispatcher.submit(await run_in_threadpool(admit, *arguments) if bulky else admit(*arguments))
+    asynchronous, owner = "respond-async" in re.split(r"[\s,;]+", (prefer or "").lower()), request["owner"]
+    is_bulky = len(await request.body()) > INLINE_BYTES
+
+    async def queue() -> str:
+        arguments = body, await service.catalog.get(body.model), asynchronous, key
+        submission = await run_in_threadpool(admit, *arguments) if is_bulky else admit(*arguments)
+        return await service.dispatcher.submit(submission, owner)
+
+    try:
+        job_id = await queue()
+    except Retired:
+        job_id = await queue()
     location = {"Location": f"{request.scope.get('root_path', '')}/jobs/{job_id}"}
     if asynchronous:
-        return _show(await service.store.get(job_id), 202, {**location, "Preference-Applied": "respond-async"})
+        return _show(await service.store.get(job_id, owner), 202, {**location, "Preference-Applied": "respond-async"})
 
     # Without a key nobody can come back for the job, so it must not outlive the request.
+    service.dispatcher.watched.add(job_id)
     try:
         async with asyncio.timeout(service.settings.sync_timeout):
-            stayed = await unless_client_leaves(request, _until_done(service, job_id))
+            stayed = await unless_client_leaves(request, _until_done(service, job_id, owner))
     except TimeoutError:
         error = Timeout(
             f"no result within {service.settings.sync_timeout:g} s; send long jobs with Prefer: respond-async"
         )
         if not key:
-            await service.dispatcher.abort(job_id, error)
+            await service.dispatcher.abort(job_id, owner, error)
         return problems.respond(error, location)
+    finally:
+        service.dispatcher.watched.discard(job_id)
     if not stayed:
         if not key:
-            await service.dispatcher.abort(job_id, Canceled("the client hung up"))
+            await service.dispatcher.abort(job_id, owner, Canceled("the client hung up"))
         return Response(status_code=CLIENT_CLOSED)
-    stored = await service.store.get(job_id)
+    stored = await service.store.get(job_id, owner)
     return problems.respond(stored.job.error, location) if stored.job.error else _show(stored)
 
 
-async def _until_done(service: Service, job_id: str) -> None:
-    async for _ in service.store.follow(job_id):
+async def _until_done(service: Service, job_id: str, owner: str) -> None:
+    async for _ in service.store.follow(job_id, owner, is_new=True):
         pass
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from redis import RedisError
+from redis import OutOfMemoryError, RedisError
 from starlette.exceptions import HTTPException
 
 from unnoise.errors import InvalidRequest, TooLarge, Unavailable, UnnoiseError
 from unnoise.schemas.fields import faults
-from unnoise.schemas.jobs import Problem
+from unnoise.schemas.jobs import MOST_FAULTS, Problem
 from unnoise.schemas.requests import LikelihoodRequest, SampleRequest
 
 MEDIA_TYPE = "application/problem+json"
@@ -28,6 +28,14 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"description": HTTPStatus(status).phrase, "content": content} for status in statuses}
 
 
+def guarded(*statuses: int, also: Mapping[int | str, dict[str, Any]] | None = None) -> dict[str, Any]:
+    """For the OpenAPI description of a route that needs a key where there are any. `Access` does the guarding."""
+    return {
+        "responses": {**(also or {}), **documented(401, *statuses)},
+        "openapi_extra": {"security": [{"key": []}, {}]},
+    }
+
+
 def install(app: FastAPI) -> None:
     @app.exception_handler(UnnoiseError)
     async def ours(request: Request, error: UnnoiseError) -> Response:
@@ -35,7 +43,9 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(RedisError)
     async def redis_down(request: Request, error: RedisError) -> Response:
-        return respond(Unavailable("the job store does not answer"))
+        return respond(
+            Unavailable(f"the job store {'is full' if isinstance(error, OutOfMemoryError) else 'does not answer'}")
+        )
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
@@ -45,6 +55,8 @@ def install(app: FastAPI) -> None:
     async def framework(request: Request, error: HTTPException) -> Response:
         if error.status_code == TooLarge.status:
             return respond(TooLarge(error.detail))
+        if error.status_code == InvalidRequest.status:
+            return respond(InvalidRequest.at("", error.detail))
         if error.status_code == 400:
             return respond(InvalidRequest.at("", "the body cannot be read as JSON"))
         status = HTTPStatus(error.status_code)
@@ -65,4 +77,6 @@ def _invalid(request: Request, error: RequestValidationError) -> InvalidRequest:
     if first["loc"] == ("body",):
         return InvalidRequest.at("", "the body must be a JSON object, sent with Content-Type: application/json")
     schema = SampleRequest if request.url.path.endswith("/sample") else LikelihoodRequest
-    return InvalidRequest.of(faults(({**each, "loc": each["loc"][1:]} for each in error.errors()), schema.model_fields))
+    return InvalidRequest.of(
+        faults(({**each, "loc": each["loc"][1:]} for each in error.errors()[:MOST_FAULTS]), schema.model_fields)
+    )

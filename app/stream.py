@@ -7,19 +7,20 @@ from contextlib import suppress
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect, status
 from redis import RedisError
 
+from unnoise.app.access import SUBPROTOCOL
 from unnoise.app.service import Service, TheService, unless_client_leaves
 from unnoise.errors import JobNotFound
+from unnoise.schemas.jobs import BAD_CURSOR, UNKNOWN_JOB
 
 router = APIRouter()
 
-UNKNOWN_JOB, BAD_CURSOR = 4404, 4422
 SEND_SECONDS = 30
 """A reader that stalls for this long is dropped. It can resume with `after`."""
 
 
 @router.websocket("/jobs/{id}/ws")
 async def stream(websocket: WebSocket, id: str, service: TheService, after: str = "0") -> None:
-    await websocket.accept()
+    await websocket.accept(SUBPROTOCOL if SUBPROTOCOL in websocket["subprotocols"] else None)
     with suppress(WebSocketDisconnect, TimeoutError):
         if not re.fullmatch(r"[0-9]{1,18}(-[0-9]{1,18})?", after):
             return await websocket.close(BAD_CURSOR, "after must be the id of an event")
@@ -34,9 +35,10 @@ async def stream(websocket: WebSocket, id: str, service: TheService, after: str 
 
 
 async def _relay(websocket: WebSocket, service: Service, job_id: str, after: str) -> None:
-    async for event in service.store.follow(job_id, after):
+    owner = websocket["owner"]
+    async for event in service.store.follow(job_id, owner, after):
         body = (
-            f'{{"type":"done","job":{(await service.store.get(job_id)).json()}}}'
+            f'{{"type":"done","job":{(await service.store.get(job_id, owner)).json()}}}'
             if event.type == "done"
             else event.body
         )

@@ -18,12 +18,13 @@ from unnoise.errors import CheckpointError, UnnoiseError
 from unnoise.files import write_atomically
 from unnoise.model.chain import Chain
 from unnoise.model.denoisers import DenoiserConfig, OwnConfig
-from unnoise.model.denoisers.base import Shape
+from unnoise.model.denoisers.base import NetworkConfig, Shape
 from unnoise.model.lengths import Lengths
 from unnoise.model.processes import PROCESSES, Process, Schedule
 from unnoise.schemas.models import HeldOut
 
 FORMAT = 1
+MOST_LENGTH, MOST_SYMBOLS = 2**20, 2**21
 
 
 class Description(BaseModel):
@@ -128,7 +129,7 @@ def read(path: Path, allowed: Collection[str] = ()) -> Checkpoint:
         raise CheckpointError(
             f"{path}: its header is damaged or from a newer unnoise: {place}: {fault['msg']}"
         ) from None
-    except (KeyError, ValueError, TypeError, RuntimeError) as error:
+    except (LookupError, ValueError, TypeError, RuntimeError, ArithmeticError, AssertionError, AttributeError) as error:
         raise CheckpointError(f"{path}: the checkpoint is damaged: {' '.join(str(error).split())[:160]}") from None
     return Checkpoint(header.model, chain, lengths, revision)
 
@@ -155,8 +156,17 @@ def _chain(header: Header, tensors: dict[str, Tensor]) -> Chain:
 
     if header.process.name not in PROCESSES:
         raise CheckpointError(f"its process, {header.process.name!r}, is not in this release; upgrade unnoise")
+    network = header.model.denoiser
+    # A header must not get more memory than the file's own size accounts for.
+    if isinstance(network, NetworkConfig) and network.width**2 * network.depth > sum(
+        map(Tensor.numel, tensors.values())
+    ):
+        raise CheckpointError("the checkpoint is damaged: its header describes a larger network than it holds")
+    if header.model.codec.length > MOST_LENGTH or header.model.codec.symbols > MOST_SYMBOLS:
+        raise CheckpointError("the checkpoint is damaged: its codec is larger than any model's")
     arrays = group("process.")
-    betas = arrays.pop("betas")
+    if (betas := arrays.pop("betas")).dim() != 1 or not len(betas) or not (betas >= 0).all():
+        raise CheckpointError("the checkpoint is damaged: its betas are not a schedule")
     options: dict[str, Any] = {**header.process.options, **arrays}
     process = PROCESSES[header.process.name](header.model.codec.symbols, len(betas), **options)
     process.schedule = Schedule(header.process.schedule, betas)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from unnoise import bundled
-from unnoise.codecs import TableCodec, Value
+from unnoise.codecs import SubwordCodec, TableCodec, Value
 from unnoise.model import checkpoint
 from unnoise.model.describe import describe
 from unnoise.model.devices import resolve_device
@@ -57,6 +57,7 @@ class Model:
         n: int = 1,
         *,
         seed: int | None = None,
+        offset: int = 0,
         steps: int | None = None,
         temperature: float = 1.0,
         top_p: float = 1.0,
@@ -77,8 +78,7 @@ class Model:
     ) -> SampleResult:
         """Draw samples. `on_frame` is given each x_t frame as it happens: 32 of them, or `frames`."""
         fields = {key: value for key, value in locals().items() if key in SampleOptions.model_fields}
-        spec = resolve_sample(validate(SampleOptions, fields), self._signature, DEFAULT_FRAMES if on_frame else 0)
-        return Work(self, spec).complete(on_frame)  # type: ignore[return-value]
+        return self._complete(validate(SampleOptions, fields), on_frame)  # type: ignore[return-value]
 
     def likelihood(
         self,
@@ -96,8 +96,18 @@ class Model:
     ) -> LikelihoodResult:
         """Score each of a list of values."""
         fields = {key: value for key, value in locals().items() if key in LikelihoodOptions.model_fields}
-        spec = resolve_likelihood(validate(LikelihoodOptions, fields), self._signature)
-        return Work(self, spec).complete()  # type: ignore[return-value]
+        return self._complete(validate(LikelihoodOptions, fields))  # type: ignore[return-value]
+
+    def _complete(
+        self,
+        options: SampleOptions | LikelihoodOptions,
+        on_frame: Callable[[Frame], None] | None = None,
+        on_progress: Callable[[float], None] | None = None,
+    ) -> SampleResult | LikelihoodResult:
+        if isinstance(options, LikelihoodOptions):
+            return Work(self, resolve_likelihood(options, self._signature)).complete(None, on_progress)
+        spec = resolve_sample(options, self._signature, DEFAULT_FRAMES if on_frame else 0)
+        return Work(self, spec).complete(on_frame, on_progress)
 
 
 class Work:
@@ -143,6 +153,10 @@ class Work:
     def result(self) -> SampleResult | LikelihoodResult:
         common: dict[str, Any] = {"seed": self._spec.seed, "revision": self._revision, "warnings": self._spec.warnings}
         if isinstance(self.run, ScoreRun):
+            assert isinstance(self._spec, LikelihoodSpec)
+            if isinstance(self._codec, SubwordCodec) and self._spec.per_token:
+                for score, item in zip(self.run.scores, self._spec.inputs, strict=True):
+                    score.pieces = self._codec.pieces(item.tokens)
             return LikelihoodResult(scores=self.run.scores, **common)
         assert isinstance(self.run, SampleRun)
         samples = [Sample(value=self._value(*numbered), tokens=numbered[1]) for numbered in enumerate(self.run.samples)]
@@ -153,7 +167,9 @@ class Work:
         assert isinstance(spec, SampleSpec)
         if not isinstance(self._codec, TableCodec):
             return self._codec.decode(tokens, spec.hole)
-        within = uniforms(sample_keys(spec.seed, np.array([index])), Use.WITHIN_BIN, 0, np.arange(len(tokens)))
+        within = uniforms(
+            sample_keys(spec.seed, np.array([spec.offset + index])), Use.WITHIN_BIN, 0, np.arange(len(tokens))
+        )
         return self._codec.decode(tokens, within=within.tolist()) | spec.prompts[index // spec.n].cells
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from unnoise.errors import CheckpointError, DataError, DenoiserError, InvalidRequest, ModelNotFound, UnnoiseError
 
 if TYPE_CHECKING:
+    from unnoise.client import Client
     from unnoise.model.importing import import_model
     from unnoise.model.loaded import Model, load
     from unnoise.model.training import train
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CheckpointError",
+    "Client",
     "DataError",
     "DenoiserError",
     "InvalidRequest",
@@ -33,6 +35,7 @@ __all__ = [
 
 # Imported on first use, so that the API and `--help` never pay for torch.
 _LAZY = {
+    "Client": "unnoise.client",
     "Model": "unnoise.model.loaded",
     "load": "unnoise.model.loaded",
     "import_model": "unnoise.model.importing",

@@ -52,6 +52,14 @@ class DenoiserError(UnnoiseError):
     """A denoiser whose output is not a distribution over the symbols."""
 
 
+class Unauthorized(UnnoiseError):
+    code, status, title = "unauthorized", 401, "Unauthorized"
+
+
+class Forbidden(UnnoiseError):
+    code, status, title = "forbidden", 403, "Forbidden"
+
+
 class ModelNotFound(UnnoiseError):
     code, status, title = "model_not_found", 404, "Model not found"
 
@@ -90,6 +98,10 @@ class WorkerLost(UnnoiseError):
 
 class Timeout(UnnoiseError):
     code, status, title = "timeout", 504, "Timeout"
+
+
+def error_for(code: str) -> type[UnnoiseError]:
+    return next((kind for kind in UnnoiseError.__subclasses__() if vars(kind).get("code") == code), UnnoiseError)
 
 
 @contextmanager

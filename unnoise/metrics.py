@@ -1,8 +1,21 @@
 """Prometheus metrics of the API and the worker. No label takes its value from a request."""
 
 import os
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, disable_created_metrics, multiprocess
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Histogram,
+    disable_created_metrics,
+    multiprocess,
+    start_http_server,
+)
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from unnoise.errors import InvalidRequest
 
 disable_created_metrics()
 _OWN = CollectorRegistry()
@@ -25,10 +38,42 @@ JOBS = Counter(
 )
 
 
+class _Fleet(Collector):
+    """What the API last saw in Redis."""
+
+    redis_answers: bool | None = None
+    models: Sequence[tuple[str, int, int]] = ()
+    """Name, workers and waiting jobs, for each revision."""
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        if self.redis_answers is None:
+            return
+        yield GaugeMetricFamily("unnoise_redis_up", "Whether Redis answers.", self.redis_answers)
+        workers = GaugeMetricFamily("unnoise_workers", "Workers that offer a model.", labels=["model"])
+        depth = GaugeMetricFamily("unnoise_queue_depth", "Jobs that wait for a worker.", labels=["model"])
+        for name, revisions in groupby(sorted(self.models if self.redis_answers else ()), lambda each: each[0]):
+            _, offering, waiting = zip(*revisions, strict=True)
+            workers.add_metric([name], sum(offering))
+            depth.add_metric([name], sum(waiting))
+        yield from (workers, depth)
+
+
+_OWN.register(FLEET := _Fleet())
+
+
 def registry() -> CollectorRegistry:
     """This process's metrics, or those of every process that shares PROMETHEUS_MULTIPROC_DIR."""
     if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
         return _OWN
     merged = CollectorRegistry()
     multiprocess.MultiProcessCollector(merged)
+    merged.register(FLEET)
     return merged
+
+
+def serve(host: str, port: int) -> None:
+    """On a port of their own, which asks for no key."""
+    try:
+        start_http_server(port, host, registry())
+    except OSError as error:
+        raise InvalidRequest(f"cannot serve metrics on port {port}: {error.strerror}") from None

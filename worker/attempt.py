@@ -27,25 +27,25 @@ _SPEC: TypeAdapter[AnySpec] = TypeAdapter(AnySpec)
 class Attempt:
     def __init__(self, store: BackStore, claim: Claim, model: Model, lease_seconds: float) -> None:
         self._store, self._claim, self._model, self._lease = store, claim, model, lease_seconds
-        self._renewed_at = time.monotonic()
-        self._submitted_at = self._renewed_at - claim.waited
+        self._submitted_at = time.monotonic() - claim.waited
         self._events: list[tuple[str, str]] = []
         self._events_written = self._done = self._rows = self._percent = 0
         self._kind, self._framed = "unknown", False
 
     def run(self, engine: Engine, must_leave: Callable[[], bool]) -> None:
         """Returns once the job has ended, been handed back, or passed to someone else."""
+        self._must_leave = must_leave
         try:
-            self._attend(engine, must_leave)
+            self._attend(engine)
         except UnnoiseError as error:
-            log.warning("job %s failed: %s", self._claim.id, error.code)
+            log.warning("the job failed: %s", type(error).__name__)
             self._end("failed", Problem.of(error).model_dump_json())
         except Exception as error:
-            log.exception("job %s failed", self._claim.id)
+            log.exception("the job failed")
             hidden = UnnoiseError(f"the worker met a {type(error).__name__}; its log has the details")
             self._end("failed", Problem.of(hidden).model_dump_json())
 
-    def _attend(self, engine: Engine, must_leave: Callable[[], bool]) -> None:
+    def _attend(self, engine: Engine) -> None:
         if self._claim.format > JOB_FORMAT:
             raise Unavailable(
                 f"the job has format {self._claim.format}, newer than its worker's; upgrade workers first"
@@ -66,7 +66,7 @@ class Attempt:
                     raise ticket.error
                 if ended:
                     return self._end("succeeded", work.result().model_dump_json())
-                if must_leave():
+                if self._must_leave():
                     self._write("release")
                     return None
                 # A stuck engine must lose its leases, so that its jobs run elsewhere.
@@ -87,11 +87,12 @@ class Attempt:
     def _end(self, outcome: Action, body: str) -> None:
         if self._write(outcome, body):
             metrics.JOBS.labels(self._model.name, self._kind, outcome).inc()
+            fields = {"model": self._model.name, "kind": self._kind, "attempt": self._claim.attempt, "rows": self._rows}
+            log.info("job %s", outcome, extra={"fields": fields})
 
     def _write(self, action: Action, argument: str | int = "") -> bool:
-        """Keep trying while the lease may still hold. False once the job is not this attempt's."""
+        """Tries until Redis is back, as the fence makes a late write safe. False once the job is not this attempt's."""
         while True:
-            sent_at = time.monotonic()
             try:
                 held = self._store.report(
                     self._claim,
@@ -104,12 +105,10 @@ class Attempt:
                 )
                 break
             except RedisError as error:
-                if sent_at - self._renewed_at > self._lease:
-                    log.warning("job %s dropped: its lease ran out while Redis failed (%s)", self._claim.id, error)
+                if self._must_leave():
+                    log.warning("the job is left to its lease: %s", error)
                     return False
                 time.sleep(REPORT_SECONDS)
-        if action == "renew":
-            self._renewed_at = sent_at
         if held and not self._framed and any(kind == "frame" for kind, _ in self._events):
             self._framed = True
             metrics.FIRST_FRAME_SECONDS.labels(self._model.name).observe(time.monotonic() - self._submitted_at)

@@ -32,7 +32,7 @@ class Cohort:
 
 
 def begin_cohort(process: Process, spec: SampleSpec, lengths: Lengths, steering: Steering, indices: Ints) -> Cohort:
-    keys = sample_keys(spec.seed, indices)
+    keys = sample_keys(spec.seed, spec.offset + indices)
     first = indices[0] // spec.n
     prompts, prompt_of = spec.prompts[first : indices[-1] // spec.n + 1], indices // spec.n - first
     shortest, longest = torch.tensor([(prompt.shortest, prompt.longest) for prompt in prompts])[prompt_of].T

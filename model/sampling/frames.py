@@ -10,8 +10,7 @@ from unnoise.model.processes import Process
 from unnoise.model.run import PAD, Ints
 from unnoise.model.sampling.cohort import Cohort
 from unnoise.model.sampling.noise import Use, uniforms
-
-WATCHED = 16
+from unnoise.specs.sample import WATCHED
 
 
 class RawFrame(NamedTuple):

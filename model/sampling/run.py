@@ -11,10 +11,11 @@ from unnoise.model.lengths import Lengths
 from unnoise.model.probability import by_pieces
 from unnoise.model.run import PAD, Ints, Room, Rows, Run, label_column
 from unnoise.model.sampling.cohort import begin_cohort
-from unnoise.model.sampling.frames import WATCHED, FrameRecorder, RawFrame
+from unnoise.model.sampling.frames import FrameRecorder, RawFrame
 from unnoise.model.sampling.orders import ORDERS, Candidates
 from unnoise.model.sampling.steering import Steering
 from unnoise.specs import SampleSpec
+from unnoise.specs.sample import WATCHED
 
 COHORT_TOKENS = 2**16
 """Samples are made a cohort at a time, so that memory grows with the results alone."""

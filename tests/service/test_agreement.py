@@ -59,7 +59,7 @@ def assert_same(found, wanted):
 
 @pytest.mark.parametrize(("kind", "fields"), REQUESTS)
 def test_each_field_means_the_same_three_ways(api, cli, tmp_path, monkeypatch, kind, fields):
-    monkeypatch.setattr(unnoise, "load", lambda name, device: MODELS[name])
+    monkeypatch.setattr(unnoise, "load", lambda name, device, **_: MODELS[name])
     wanted = by_library(kind, fields)
     assert_same(api.job(kind, **fields)["result"], wanted)
     assert_same(by_command(cli, tmp_path, kind, fields), wanted)

@@ -80,7 +80,7 @@ class Service(Api):
         return self._stack.enter_context(running([sys.executable, "-m", "tests.support.toys"], env, cwd=ROOT))
 
     def wait_for_models(self):
-        wait_for(lambda: self.answers() and len(self.http.get("/models").json()["models"]) == 4)
+        wait_for(lambda: self.answers() and len(self.http.get("/models").json()["models"]) == 5)
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """Models with hand-made denoisers. Run as a module, this is a real worker that serves some, beside `names`."""
 
+import os
+import signal
 import time
 
 import torch
@@ -22,6 +24,10 @@ def _slow(xt, t):
     return torch.zeros(*xt.shape, 4)
 
 
+def _fatal(xt, t):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
 def _labelled(xt, t, label):
     return (xt.sum(1, keepdim=True)[..., None] + xt[..., None] * torch.arange(4) + label[:, None, None]).sin()
 
@@ -30,13 +36,16 @@ def served():
     toys = {
         "slow": D3PM(make_process("absorbing", 4), _slow, 64),
         "broken": D3PM(make_process("absorbing", 4), lambda xt, t: torch.full((*xt.shape, 4), torch.nan), 8),
+        "fatal": D3PM(make_process("absorbing", 4), _fatal, 8),
         "labelled": D3PM(make_process("gaussian", 4, 12), _labelled, 6, labels=2),
     }
     return {"names": unnoise.load("names", "cpu")} | {name: toy_model(toys[name], "ACGT", name) for name in toys}
 
 
 if __name__ == "__main__":
+    from unnoise.logs import start_logging
     from unnoise.settings import Settings
     from unnoise.worker.main import Worker
 
-    Worker(list(served().values()), Settings()).run()
+    start_logging("json")
+    Worker(list(served().values()).copy, Settings()).run()

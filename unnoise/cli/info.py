@@ -1,14 +1,16 @@
 """`unnoise info`."""
 
-from unnoise.cli.common import AllowDenoiser, AsJson, ModelName
+from unnoise.cli.common import AllowDenoiser, AsJson, ModelName, Url
 
 
-def info(model: ModelName, as_json: AsJson = False, allow_denoiser: AllowDenoiser = None) -> None:
+def info(model: ModelName, as_json: AsJson = False, url: Url = None, allow_denoiser: AllowDenoiser = None) -> None:
     """Describe a model."""
     import unnoise
     from unnoise.codecs import ImageCodec, TableCodec
 
-    about = unnoise.load(model, "cpu", allow_denoisers=allow_denoiser).info()
+    about = (
+        unnoise.Client(url).info(model) if url else unnoise.load(model, "cpu", allow_denoisers=allow_denoiser).info()
+    )
     if as_json:
         print(about.model_dump_json())
         return

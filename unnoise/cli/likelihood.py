@@ -1,5 +1,6 @@
 """`unnoise likelihood`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +14,9 @@ from unnoise.files import format_of, write_output
 
 def likelihood(
     model: ModelName,
-    file: Annotated[Path, Argument(metavar="FILE", help="In any format that train reads; - is standard input.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="In any format that train reads; - is standard input.")] = Path(
+        "-"
+    ),
     method: Annotated[str, Option(help="elbo, importance or ordered.")] = "elbo",
     draws: Annotated[int | None, Option(help="Noisy copies an input for elbo (128), paths for importance (8).")] = None,
     seed: Seed = None,
@@ -29,24 +32,26 @@ def likelihood(
     header: Header = None,
     column: Column = None,
     decimal: Decimal = None,
+    url: common.Url = None,
     device: Device = "auto",
     allow_denoiser: common.AllowDenoiser = None,
 ) -> None:
     """Score each item of a file, in nats. Lower is likelier."""
     flags = dict(locals())
-    import unnoise
     from unnoise import terminal
+    from unnoise.cli.source import Source
     from unnoise.cli.values import positions_of, value_of
     from unnoise.readers.inputs import Reading, read_inputs
     from unnoise.schemas.fields import validate
     from unnoise.schemas.requests import LikelihoodOptions
     from unnoise.schemas.results import LikelihoodResult
-    from unnoise.specs import resolve_likelihood
     from unnoise.writers.scores import SCORE_FORMATS, score_table
 
+    if str(file) == "-" and os.isatty(0):
+        terminal.note("Reading inputs from the keyboard; Ctrl-D ends them.")
     common.check_output(out, SCORE_FORMATS, file, Path(model))
-    loaded, how = unnoise.load(model, device, allow_denoisers=allow_denoiser), Reading(header, column, decimal)
-    codec = loaded._signature.codec
+    source, how = Source(model, url, device, allow_denoiser), Reading(header, column, decimal)
+    codec = source.codec
     items = read_inputs(file, codec, how)
     fields = {name: flags[name] for name in LikelihoodOptions.model_fields if name in flags} | {
         "inputs": items.values,
@@ -54,17 +59,19 @@ def likelihood(
         "reference": value_of("--reference", reference, codec, how),
     }
     options, skipped = validate(LikelihoodOptions, fields), dict[int, str]()
-    try:
-        spec = resolve_likelihood(options, loaded._signature)
-    except InvalidRequest as error:
-        skipped = items.faults(error)
-        if not skip_invalid or len(skipped) in (0, len(items.values)):
-            raise items.locate(error, "; --skip-invalid scores the rest" * (len(skipped) < len(items.values))) from None
-        options.inputs = [value for index, value in enumerate(items.values) if index not in skipped]
-        spec = resolve_likelihood(options, loaded._signature)
-    spec.warnings += items.notes + [f"skipped {items.place(index)}: {cause}" for index, cause in skipped.items()]
-
-    result = common.complete(loaded, spec, "Scoring")
+    while True:  # a service may name only some of the bad inputs at a time
+        kept = [index for index in range(len(items.values)) if index not in skipped]
+        options.inputs = [items.values[index] for index in kept]
+        notes = items.notes + [f"skipped {items.place(index)}: {cause}" for index, cause in skipped.items()]
+        try:
+            result = source.complete(options, "Scoring", notes)
+            break
+        except InvalidRequest as error:
+            faults = {kept[index]: cause for index, cause in items.faults(error).items()}
+            if not skip_invalid or len(faults) in (0, len(kept)):
+                advice = "; --skip-invalid scores the rest" * (len(faults) < len(kept))
+                raise items.locate(faults, advice) if faults else error from None
+            skipped |= faults
     assert isinstance(result, LikelihoodResult)
     if seed is None and not as_json:
         terminal.note(f"seed {result.seed}")

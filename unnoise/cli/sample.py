@@ -3,7 +3,7 @@
 import shutil
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
@@ -12,15 +12,12 @@ from unnoise.cli.common import AsJson, Column, Decimal, Device, Header, Label, M
 from unnoise.errors import InvalidRequest
 from unnoise.files import format_of, write_output
 
-if TYPE_CHECKING:
-    from unnoise.codecs import Codec
-    from unnoise.schemas.results import Frame
-
 
 def sample(
     model: ModelName,
     n: Annotated[int, Option("-n", "--n", help="How many samples.")] = 1,
     seed: Seed = None,
+    offset: Annotated[int, Option(help="Go on from this sample of the seed's.")] = 0,
     steps: Steps = None,
     temperature: Annotated[float, Option(help="Below 1 is more typical, above 1 more varied.")] = 1.0,
     top_p: Annotated[float, Option(help="Keep the likeliest symbols that hold this share.")] = 1.0,
@@ -46,6 +43,7 @@ def sample(
     strength: Annotated[float | None, Option(help="How far to corrupt it, from 0 to 1. Default: 0.5.")] = None,
     order: Annotated[str, Option(help="chain, left_to_right or confidence.")] = "chain",
     frames: Annotated[int | None, Option(help="Show this many x_t frames on stderr.")] = None,
+    watch: Annotated[bool, Option("--watch", help="Show the samples resolving.")] = False,
     revision: Revision = None,
     out: Annotated[
         Path | None, Option(help="A .txt, .fasta, .csv, .npy, .png or .json file, or a .gif of the chain.")
@@ -54,24 +52,25 @@ def sample(
     header: Header = None,
     column: Column = None,
     decimal: Decimal = None,
+    url: common.Url = None,
     device: Device = "auto",
     allow_denoiser: common.AllowDenoiser = None,
 ) -> None:
     """Draw samples from a model."""
     flags = dict(locals())
-    import unnoise
     from unnoise import terminal
+    from unnoise.cli.source import Source
     from unnoise.cli.values import allow_rules, redesign_fields, symbols_of, value_of
+    from unnoise.cli.watch import showing
     from unnoise.codecs import ImageCodec
     from unnoise.readers.inputs import Reading, read_inputs
     from unnoise.schemas.fields import validate
     from unnoise.schemas.requests import SampleOptions
-    from unnoise.schemas.results import SampleResult
-    from unnoise.specs.sample import DEFAULT_FRAMES, resolve_sample
+    from unnoise.schemas.results import Frame, SampleResult
     from unnoise.writers import pictures, samples
 
-    loaded = unnoise.load(model, device, allow_denoisers=allow_denoiser)
-    codec, suffix = loaded._signature.codec, format_of(out) if out else None
+    source = Source(model, url, device, allow_denoiser)
+    codec, suffix = source.codec, format_of(out) if out else None
     common.check_output(out, samples.SAMPLE_FORMATS[codec.kind], fill, Path(model), Path(reference or ""))
     with_holes = Reading(header, column, decimal, with_holes=True)
     partial = read_inputs(fill, codec, with_holes) if fill else None
@@ -89,21 +88,28 @@ def sample(
         raise InvalidRequest("--reference and --redesign go together, in place of --given or --fill")
     if suffix == ".gif" and frames == 0:
         raise InvalidRequest("a GIF needs frames; leave out --frames 0")
-    try:
-        spec = resolve_sample(validate(SampleOptions, fields), loaded._signature, DEFAULT_FRAMES * (suffix == ".gif"))
-    except InvalidRequest as error:
-        raise (partial.locate(error) if partial else error) from None
-    spec.warnings += notes
-
     film: list[Frame] = []
-    result = common.complete(loaded, spec, "Sampling", film.append if suffix == ".gif" else lambda f: _show(f, codec))
+    with showing(codec, in_place=watch) as show:
+
+        def on_frame(frame: Frame) -> None:
+            if suffix == ".gif":
+                film.append(frame)
+            if watch or suffix != ".gif":
+                show(frame)
+
+        try:
+            options, is_framed = validate(SampleOptions, fields), watch or frames or suffix == ".gif"
+            result = source.complete(options, None if watch else "Sampling", notes, on_frame if is_framed else None)
+        except InvalidRequest as error:
+            faults = partial.faults(error) if partial else {}
+            raise partial.locate(faults) if partial and faults else error from None
     assert isinstance(result, SampleResult)
     if seed is None and not as_json:
         terminal.note(f"seed {result.seed}")
     if out and film:
         lines = [[samples.one_line(each.value) for each in frame.samples] for frame in film]
         write_output(out, pictures.animation(film, codec, lines))
-        if len(lines[0]) < spec.count:
+        if len(lines[0]) < len(result.samples):
             terminal.note(f"warning: a GIF shows the first {len(lines[0])} samples")
     elif out and suffix == ".json":
         write_output(out, result.model_dump_json().encode())
@@ -116,15 +122,3 @@ def sample(
         print(pictures.block_picture(rows, codec, shutil.get_terminal_size().columns))
     elif not out:
         print(samples.sample_text(result.samples, codec, partial, None), end="")
-
-
-def _show(frame: "Frame", codec: "Codec") -> None:
-    from unnoise import terminal
-    from unnoise.codecs import ImageCodec
-    from unnoise.writers import pictures, samples
-
-    if isinstance(codec, ImageCodec) and sys.stderr.isatty():
-        rows = [each.tokens for each in frame.samples]
-        terminal.note(f"t={frame.t}\n{pictures.block_picture(rows, codec, shutil.get_terminal_size().columns)}")
-    else:
-        terminal.note(f"t={frame.t:<5} {'  '.join(samples.one_line(each.value) for each in frame.samples)}")

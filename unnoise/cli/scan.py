@@ -7,7 +7,7 @@ from typer import Option
 
 from unnoise.cli import common
 from unnoise.cli.common import Device, Header, Label, ModelName, Seed
-from unnoise.errors import DataError, Fault, InvalidRequest, blame
+from unnoise.errors import DataError, InvalidRequest, blame
 from unnoise.files import is_gzipped, write_output
 
 MOST_SCANNED = 2 * 10**8
@@ -30,12 +30,13 @@ def scan(
     skip_invalid: Annotated[bool, Option("--skip-invalid", help="Report bad mutants and score the rest.")] = False,
     column: Annotated[str | None, Option(help="The column of mutants. Default: told from the file.")] = None,
     header: Header = None,
+    url: common.Url = None,
     device: Device = "auto",
     allow_denoiser: common.AllowDenoiser = None,
 ) -> None:
     """Score mutants of a reference. A positive delta is less likely than the reference, and so likelier to harm."""
-    import unnoise
     from unnoise import terminal
+    from unnoise.cli.source import Source
     from unnoise.cli.values import alphabet_of
     from unnoise.mutations import Reference, standard_symbols
     from unnoise.readers.inputs import Inputs
@@ -43,7 +44,6 @@ def scan(
     from unnoise.schemas.fields import validate
     from unnoise.schemas.requests import LikelihoodOptions
     from unnoise.schemas.results import LikelihoodResult
-    from unnoise.specs import resolve_likelihood
     from unnoise.writers import heat_map as pictures
     from unnoise.writers.scores import score_table
 
@@ -53,8 +53,8 @@ def scan(
     notes: list[str] = []
     wild = read_reference(reference, first_position, notes)
     listed = read_mutants(mutants, column, header) if mutants else None
-    loaded = unnoise.load(model, device, allow_denoisers=allow_denoiser)
-    codec = loaded._signature.codec
+    source = Source(model, url, device, allow_denoiser)
+    codec = source.codec
     alphabet = alphabet_of(codec, "scan")
     with blame("/reference"):
         wild = Reference(str(codec.decode(codec.encode(wild.sequence, notes))), wild.first)
@@ -75,14 +75,12 @@ def scan(
         except InvalidRequest as error:
             skipped[index] = error.detail if name in error.detail else f"{name[:40]!r}: {error.detail}"
     if skipped and not (skip_invalid and changes):
-        refusal = InvalidRequest.of([Fault(f"/inputs/{index}", cause) for index, cause in skipped.items()])
-        raise listed.locate(refusal, "; --skip-invalid scores the rest" * bool(changes))
+        raise listed.locate(skipped, "; --skip-invalid scores the rest" * bool(changes))
 
     fields = {"reference": wild.sequence, "only": None if whole else "changes", "draws": draws, "seed": seed}
     fields |= {"inputs": list(map(wild.mutated, changes)), "label": label}  # type: ignore[dict-item]
-    spec = resolve_likelihood(validate(LikelihoodOptions, fields), loaded._signature)
-    spec.warnings += notes + listed.notes + [f"skipped {listed.place(at)}: {cause}" for at, cause in skipped.items()]
-    result = common.complete(loaded, spec, "Scanning")
+    notes += listed.notes + [f"skipped {listed.place(at)}: {cause}" for at, cause in skipped.items()]
+    result = source.complete(validate(LikelihoodOptions, fields), "Scanning", notes)
     assert isinstance(result, LikelihoodResult)
     write_output(out, score_table(listed, result.scores, skipped, out).encode())
     deltas = [score.delta.nll for score in result.scores if score.delta]

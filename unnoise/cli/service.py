@@ -8,11 +8,13 @@ from typer import Option
 
 from unnoise import bundled
 from unnoise.cli.common import AllowDenoiser
+from unnoise.logs import start_logging
 
 Models = Annotated[Path | None, Option(help="Serve each NAME.safetensors in this folder. Default: the bundled models.")]
 Host = Annotated[str | None, Option(help="Default: 127.0.0.1.")]
 Port = Annotated[int | None, Option(help="Default: 8000.")]
 RedisUrl = Annotated[str | None, Option(help="Default: redis://127.0.0.1:6379/0.")]
+MetricsPort = Annotated[int | None, Option(help="Serve Prometheus metrics on this port, with no key.")]
 Device = Annotated[str | None, Option(help="auto (default), cpu, cuda or cuda:N.")]
 
 
@@ -38,17 +40,17 @@ def serve(
         allow_denoisers=allow_denoiser,
     )
     bundled.checkpoints(settings.models)
-    _start_logging()
+    start_logging(settings.log_format)
     supervise(settings)
 
 
-def api(host: Host = None, port: Port = None, redis_url: RedisUrl = None) -> None:
+def api(host: Host = None, port: Port = None, redis_url: RedisUrl = None, metrics_port: MetricsPort = None) -> None:
     """Run the HTTP front end."""
     from unnoise.app.main import listen, make_server
     from unnoise.settings import Settings, read_settings
 
-    settings = read_settings(Settings, host=host, port=port, redis_url=redis_url)
-    _start_logging()
+    settings = read_settings(Settings, host=host, port=port, redis_url=redis_url, metrics_port=metrics_port)
+    start_logging(settings.log_format)
     listener, url = listen(settings)
     logging.getLogger("unnoise.app").info("listening on %s", url)
     make_server(settings).run([listener])
@@ -58,13 +60,14 @@ def worker(
     models: Models = None,
     redis_url: RedisUrl = None,
     device: Device = None,
-    metrics_port: Annotated[int | None, Option(help="Serve Prometheus metrics on this port.")] = None,
+    metrics_port: MetricsPort = None,
     host: Annotated[str | None, Option(help="The address for those metrics. Default: 127.0.0.1.")] = None,
     allow_denoiser: AllowDenoiser = None,
 ) -> None:
     """Run a worker."""
     from unnoise.settings import Settings, read_settings
-    from unnoise.worker.main import Worker, load_models
+    from unnoise.worker.main import Worker
+    from unnoise.worker.shelf import Shelf
 
     settings = read_settings(
         Settings,
@@ -75,10 +78,5 @@ def worker(
         host=host,
         allow_denoisers=allow_denoiser,
     )
-    _start_logging()
-    Worker(load_models(settings), settings).run()
-
-
-def _start_logging() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", datefmt="%Y-%m-%dT%H:%M:%S")
-    logging.getLogger("unnoise").setLevel(logging.INFO)
+    start_logging(settings.log_format)
+    Worker(Shelf(settings).scan, settings).run()

@@ -14,12 +14,13 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
-from urllib.request import ProxyHandler, build_opener
+
+import httpx
 
 from unnoise.cli.children import answers, child, private_redis
 from unnoise.errors import Unavailable
 from unnoise.settings import Settings
-from unnoise.specs.common import most_calls
+from unnoise.specs.cost import most_calls
 
 
 def supervise(settings: Settings) -> None:
@@ -44,7 +45,7 @@ def supervise(settings: Settings) -> None:
 
         server = make_server(settings)
         stop_server = lambda: setattr(server, "should_exit", True)  # noqa: E731
-        threading.Thread(target=_watch, args=(url, list(children.values()), stop_server), daemon=True).start()
+        threading.Thread(target=_watch, args=(url, settings, list(children.values()), stop_server), daemon=True).start()
         server.run([listener])
         for name, process in children.items():
             if process.poll() == 1 and name == "the worker":  # it has said why
@@ -55,14 +56,17 @@ def supervise(settings: Settings) -> None:
 
 def _worker_environment(settings: Settings) -> dict[str, str]:
     passed = {"redis_url": settings.redis_url, "models": settings.models, "device": settings.device, "drain_seconds": 0}
+    passed["metrics_port"] = passed["api_keys"] = ""
     passed["allow_denoisers"] = ",".join(settings.allow_denoisers)
     return {f"UNNOISE_{name.upper()}": str(value) for name, value in passed.items() if value is not None}
 
 
-def _watch(url: str, children: "list[subprocess.Popen[bytes]]", stop_server: Callable[[], None]) -> None:
+def _watch(
+    url: str, settings: Settings, children: "list[subprocess.Popen[bytes]]", stop_server: Callable[[], None]
+) -> None:
     announced = False
     while all(process.poll() is None for process in children):
-        announced = announced or _announce(url)
+        announced = announced or _announce(url, settings)
         time.sleep(0.2)
     stop_server()
 
@@ -76,13 +80,16 @@ def _quick_request(models: list[dict[str, Any]]) -> dict[str, Any]:
     return {"model": model["name"], "n": 4} | ({"steps": 64} if is_long else {})
 
 
-def _announce(url: str) -> bool:
-    with suppress(OSError), build_opener(ProxyHandler({})).open(f"{url}/models", timeout=5) as reply:
-        if models := [model for model in json.load(reply)["models"] if model["ready"]]:
+def _announce(url: str, settings: Settings) -> bool:
+    headers = [("Authorization", f"Bearer {key.get_secret_value()}") for key in settings.api_keys[:1]]
+    key = ' -H "Authorization: Bearer $KEY"' if headers else ""
+    with suppress(httpx.HTTPError):
+        reply = httpx.get(f"{url}/models", headers=headers, trust_env=False).raise_for_status()
+        if models := [model for model in reply.json()["models"] if model["ready"]]:
             names, body = [model["name"] for model in models], shlex.quote(json.dumps(_quick_request(models)))
             print(
-                f"\nunnoise is serving {', '.join(names)} at {url} (API docs at {url}/docs). Try:\n\n"
-                f"  curl {url}/sample -H 'Content-Type: application/json' -d {body}\n\nCtrl-C stops it.",
+                f"\nunnoise is serving {', '.join(names)} at {url}\nOpen that in a browser, or try:\n\n"
+                f"  curl {url}/sample{key} -H 'Content-Type: application/json' -d {body}\n\nCtrl-C stops it.",
                 flush=True,
             )
             return True

@@ -37,6 +37,9 @@ class SubwordCodec(Codec):
         ids = [token if token < self.symbols else mask for token in tokens]
         return self._tokenizer.decode(ids, skip_special_tokens=False).replace(self.mask, hole)
 
+    def pieces(self, tokens: list[int]) -> list[str]:
+        return [self._tokenizer.decode([token]) for token in tokens]
+
     def spellings(self, symbol: Any, warnings: list[str], position: int | None = None) -> set[int]:
         """A word with and without a space before it, or else a piece as the tokenizer spells it."""
         if not isinstance(symbol, str):

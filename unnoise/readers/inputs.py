@@ -45,10 +45,8 @@ class Inputs:
         named = ((pointer.removeprefix("/inputs/"), detail) for pointer, detail in error.errors)
         return {int(index): detail for index, detail in named if index.isdecimal()}
 
-    def locate(self, error: InvalidRequest, advice: str = "") -> InvalidRequest:
-        """That refusal, with the first bad input named by its place in the file."""
-        if not (faults := self.faults(error)):
-            return error
+    def locate(self, faults: dict[int, str], advice: str = "") -> InvalidRequest:
+        """A refusal that names the first bad input by its place in the file."""
         more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
         return DataError(f"{self.place(min(faults))}: {faults[min(faults)]}{more}{advice}")
 

@@ -5,11 +5,13 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
-from unnoise.errors import UnnoiseError
+from unnoise.errors import Fault, UnnoiseError, error_for
 from unnoise.schemas.results import LikelihoodResult, SampleResult
 
 Status = Literal["queued", "running", "succeeded", "failed", "canceled"]
 MOST_FAULTS = 100
+UNKNOWN_JOB, BAD_CURSOR = 4404, 4422
+"""Codes with which a websocket closes."""
 
 
 class FieldProblem(BaseModel):
@@ -30,6 +32,9 @@ class Problem(BaseModel):
     def of(cls, error: UnnoiseError) -> Self:
         errors = [FieldProblem(pointer=pointer, detail=detail) for pointer, detail in error.errors[:MOST_FAULTS]]
         return cls(title=error.title, status=error.status, code=error.code, detail=error.detail, errors=errors)
+
+    def as_error(self) -> UnnoiseError:
+        return error_for(self.code)(self.detail, [Fault(each.pointer, each.detail) for each in self.errors])
 
 
 class Progress(BaseModel):

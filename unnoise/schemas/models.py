@@ -30,6 +30,10 @@ class Limits(BaseModel):
     inputs: int
     draws: int
     frames: int
+    frame_bytes: int = Field(description="Of all a job's frames, by an estimate.")
+    tokens: int = Field(description="In all the samples, or all the inputs.")
+    pixels: int = Field(description="In one image.")
+    nesting: int
     work: int = Field(description="Denoiser rows times their length, counted as the worst case.")
     body_bytes: int
 

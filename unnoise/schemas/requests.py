@@ -1,19 +1,38 @@
 """What can be asked of a model. Checks that need the model are in `unnoise.specs`."""
 
+from itertools import islice
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
 from unnoise.schemas.fields import ARRAY, NUMERIC, Name, PartialValue, WholeValue
 
+MOST_FIELDS = 100
 Order = Literal["chain", "left_to_right", "confidence"]
 Method = Literal["elbo", "importance", "ordered"]
 Count = Annotated[int, Field(ge=1), NUMERIC]
+Names = Annotated[list[Name], Field(fail_fast=True)]
 Seed = Annotated[int, Field(ge=0, lt=2**32), NUMERIC]
 
 
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _few_fields(cls, fields: Any) -> Any:
+        """Each unknown field would be an error of its own."""
+        if isinstance(fields, dict) and len(fields) > MOST_FIELDS:
+            return dict(islice(fields.items(), MOST_FIELDS))
+        return fields
 
     seed: Seed | None = Field(None, description="Fixes the noise. Drawn and echoed when absent.")
     steps: Count | None = Field(None, description="Reverse steps, evenly skipping. Default: the model's T.")
@@ -23,6 +42,9 @@ class Options(BaseModel):
 
 class SampleOptions(Options):
     n: Count = Field(1, description="How many samples. Sample i depends on the seed and i alone.")
+    offset: Annotated[int, Field(ge=0, lt=2**48), NUMERIC] = Field(
+        0, description="The i of the first sample, to go on where a request with the same seed stopped."
+    )
     temperature: Annotated[float, Field(gt=0, le=100), NUMERIC] = Field(
         1.0, description="Divides the denoiser's logits. Below 1 is more typical, above 1 more varied."
     )
@@ -37,8 +59,10 @@ class SampleOptions(Options):
     inputs: Annotated[list[PartialValue], Field(min_length=1), ARRAY] | None = Field(
         None, description="Many partial values in place of `given`: n completions of each, in input order."
     )
-    allow: dict[Name, list[Name]] | None = Field(None, description="Limits single positions to these symbols.")
-    forbid: list[Name] | None = Field(None, description="Bans these symbols wherever one is drawn.")
+    allow: Annotated[dict[Name, Names], Field(fail_fast=True)] | None = Field(
+        None, description="Limits single positions to these symbols."
+    )
+    forbid: Names | None = Field(None, description="Bans these symbols wherever one is drawn.")
     guidance: Annotated[float, Field(ge=0, le=100), NUMERIC] = Field(
         1.0, description="Classifier-free guidance towards `label`. 1 is none."
     )
@@ -61,7 +85,7 @@ class LikelihoodOptions(Options):
     )
     draws: Count | None = Field(None, description="Noisy copies an input for elbo (128), paths for importance (8).")
     per_token: bool = Field(False, strict=True, description="Also return each position's share.")
-    only: Literal["changes"] | Annotated[list[Name], Field(min_length=1), ARRAY] | None = Field(
+    only: Literal["changes"] | Annotated[Names, Field(min_length=1), ARRAY] | None = Field(
         None, description="Score just these positions, given the rest; or `changes` from the reference."
     )
     reference: WholeValue | None = Field(None, description="A value to compare each input with, under the same noise.")

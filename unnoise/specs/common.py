@@ -45,11 +45,6 @@ def require_mask(model: Signature, pointer: str, choice: str) -> None:
         raise InvalidRequest.at(pointer, f"{choice} needs the absorbing process; this model's is {model.process}")
 
 
-def most_calls(process: str, steps: int, positions: int) -> int:
-    """The most denoiser rows on one path: under a mask, a step with no reveal needs none."""
-    return min(steps, positions) if process == "absorbing" else steps
-
-
 def each_input(values: Sequence[object], convert: Callable[[object], T]) -> list[T]:
     """Convert every input, and report all the bad ones at once."""
     converted, faults = [], []

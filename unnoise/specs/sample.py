@@ -14,6 +14,8 @@ from unnoise.specs.common import Spec, each_input, require_mask, resolve_common
 DEFAULT_STRENGTH = 0.5
 DEFAULT_FRAMES = 32
 """Where someone is there to see them."""
+WATCHED = 16
+"""A frame shows this many samples."""
 
 
 class Prompt(BaseModel):
@@ -29,6 +31,7 @@ class Prompt(BaseModel):
 class SampleSpec(Spec):
     kind: Literal["sample"] = "sample"
     n: int
+    offset: int = 0
     prompts: list[Prompt]
     temperature: float
     top_p: float
@@ -92,7 +95,7 @@ def resolve_sample(options: SampleOptions, model: Signature, default_frames: int
     frames = default_frames if options.frames is None else options.frames
     return SampleSpec(
         **common,
-        **options.model_dump(include={"n", "temperature", "top_p", "guidance", "order", "hole"}),
+        **options.model_dump(include={"n", "offset", "temperature", "top_p", "guidance", "order", "hole"}),
         prompts=prompts,
         allow=allow,
         forbid=sorted(forbid),

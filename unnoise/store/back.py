@@ -6,9 +6,10 @@ from typing import Literal
 
 from redis import Redis
 
-from unnoise.store.keys import CONNECTION, LISTED_SECONDS, Queue, milliseconds, script
+from unnoise.store.keys import CONNECTION, LISTED_SECONDS, READY_SECONDS, Queue, milliseconds, script
 
 Action = Literal["none", "renew", "release", "succeeded", "failed"]
+_LISTING = milliseconds(LISTED_SECONDS), milliseconds(READY_SECONDS)
 
 
 @dataclass(frozen=True)
@@ -19,26 +20,32 @@ class Claim:
     spec: str
     waited: float
     """Seconds from submission to this claim."""
+    is_suspect: bool
+    request_id: str
 
 
 class BackStore:
     def __init__(self, url: str, connections: int = 100) -> None:
         redis = Redis.from_url(url, max_connections=connections, **CONNECTION)
-        self._claim, self._report, self._advertise = (
-            redis.register_script(script(name)) for name in ("claim", "report", "advertise")
+        self._claim, self._report, self._advertise, self._withdraw = (
+            redis.register_script(script(name)) for name in ("claim", "report", "advertise", "withdraw")
         )
 
-    def advertise(self, queue: Queue, description: str) -> None:
+    def advertise(self, queue: Queue, description: str, worker: str = "") -> None:
         """A heartbeat. The description travels only when Redis lacks it."""
         for sent in ("", description):
-            if self._advertise(args=[str(queue), milliseconds(LISTED_SECONDS), sent]):
+            if self._advertise(args=[str(queue), worker, *_LISTING, sent]):
                 return
 
-    def claim(self, queue: Queue, lease_seconds: float) -> Claim | None:
-        if not (reply := self._claim(args=[str(queue), milliseconds(lease_seconds)])):
+    def withdraw(self, queue: Queue, worker: str, for_good: bool) -> int:
+        """Returns how many jobs still wait for the model."""
+        return int(self._withdraw(args=[str(queue), worker, *_LISTING, int(for_good)]))
+
+    def claim(self, queue: Queue, lease_seconds: float, takes_suspect: bool = True) -> Claim | None:
+        if not (reply := self._claim(args=[str(queue), milliseconds(lease_seconds), int(takes_suspect)])):
             return None
-        job_id, attempt, version, spec, waited = reply
-        return Claim(job_id, attempt, int(version), spec, float(waited) / 1000)
+        job_id, attempt, version, spec, waited, suspect, request_id = reply
+        return Claim(job_id, attempt, int(version), spec, float(waited) / 1000, bool(suspect), request_id)
 
     def report(
         self,

@@ -21,10 +21,13 @@ def make_celery(redis_url: str, socket_timeout: float | None = None) -> Celery:
         worker_cancel_long_running_tasks_on_connection_loss=False,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
+        worker_enable_prefetch_count_reduction=False,
+        # The sweep makes up for a lost task, so Redis need keep no copy of those being run.
+        broker_transport_options={"ack_emulation": False},
     )
     if socket_timeout:
         timeouts = {"socket_timeout": socket_timeout, "socket_connect_timeout": socket_timeout}
-        celery.conf.broker_transport_options = {**timeouts, "max_retries": 0}
+        celery.conf.broker_transport_options |= {**timeouts, "max_retries": 0}
     return celery
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -27,9 +27,9 @@ from unnoise.store import keys
 from unnoise.store.keys import Queue, milliseconds
 
 BLOCK_SECONDS = 1
-WAITERS = 2048
-"""Each websocket and synchronous request holds one connection while it waits."""
-_SHOWN = "kind queue status attempt params done total rows result error created_at started_at finished_at".split()  # noqa: SIM905
+CONNECTIONS = 4096
+"""Each websocket and synchronous request holds one while it waits. None should queue behind a frozen Redis."""
+_SHOWN = "owner kind queue status attempt params done total rows result error created_at started_at finished_at".split()  # noqa: SIM905
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class Submission:
     spec: str
     params: dict[str, Any]
     total: int
+    is_watched: bool
+    """Whether only the request that waits for it can come for its result."""
     idempotency_key: str | None = None
     fingerprint: str = ""
 
@@ -61,24 +63,33 @@ class Event(NamedTuple):
 
 class Listing(NamedTuple):
     queue: Queue
-    ready: bool
+    workers: int
     since: float
     depth: int
+
+    @property
+    def ready(self) -> bool:
+        return self.workers > 0
 
 
 class Ended(NamedTuple):
     model: str
     kind: str
+    outcome: str
+
+
+class Retired(Unavailable):
+    """The revision that a request was checked against has just been replaced."""
 
 
 class FrontStore:
     def __init__(self, settings: Settings) -> None:
-        def connect(connections: int, **options: Any) -> Redis:
-            options = {**keys.CONNECTION, "max_connections": connections, "timeout": 5, **options}
+        def connect(**options: Any) -> Redis:
+            options = {**keys.CONNECTION, "max_connections": CONNECTIONS, "timeout": 1, **options}
             return Redis.from_pool(BlockingConnectionPool.from_url(settings.redis, **options))
 
         self._settings = settings
-        self._redis, self._waiters = connect(32), connect(WAITERS, socket_timeout=BLOCK_SECONDS + 2)
+        self._redis, self._waiters = connect(), connect(socket_timeout=BLOCK_SECONDS + 2)
         self._submit, self._abort, self._sweep, self._models = (
             self._redis.register_script(keys.script(name)) for name in ("submit", "abort", "sweep", "models")
         )
@@ -89,39 +100,49 @@ class FrontStore:
 
     async def listings(self) -> list[Listing]:
         return [
-            Listing(Queue.parse(queue), float(silent) < milliseconds(keys.READY_SECONDS), float(since), depth)
-            for queue, silent, since, depth in await self._models()
+            Listing(Queue.parse(queue), workers, float(since), depth)
+            for queue, workers, since, depth in await self._models(args=[milliseconds(keys.READY_SECONDS)])
         ]
 
     async def description(self, queue: Queue) -> str | None:
         reply: Any = await self._redis.hget(keys.model_key(queue), "description")
         return reply
 
-    async def submit(self, job: Submission) -> tuple[str, bool]:
+    async def submit(self, job: Submission, owner: str, request_id: str) -> tuple[str, bool]:
         """The job's id, and whether it is new rather than the earlier job with the same idempotency key."""
         settings, key = self._settings, job.idempotency_key
         record = {"format": keys.JOB_FORMAT, "kind": job.kind, "spec": job.spec, "total": job.total}
+        record |= {"params": json.dumps(job.params), "request": request_id}
         outcome, job_id = await self._submit(
             args=[
                 secrets.token_hex(16),
                 str(job.queue),
+                owner,
                 milliseconds(settings.job_timeout),
                 milliseconds(settings.result_ttl),
                 settings.max_jobs,
-                f"unnoise:key:{hashlib.sha256(key.encode()).hexdigest()}" if key else "",
+                settings.jobs_a_key,
+                milliseconds(keys.WATCH_SECONDS) * job.is_watched,
+                f"unnoise:key:{owner}{hashlib.sha256(key.encode()).hexdigest()}" if key else "",
                 job.fingerprint,
-                *(part for field in {**record, "params": json.dumps(job.params)}.items() for part in field),  # type: ignore[list-item]
+                *(part for field in record.items() for part in field),  # type: ignore[list-item]
             ]
         )
         if outcome == "conflict":
             raise IdempotencyConflict("this Idempotency-Key was already used with a different request")
         if outcome == "full":
             raise Overloaded(f"the service already has its limit of {settings.max_jobs} unfinished jobs; try again")
+        if outcome == "over_share":
+            raise Overloaded(f"this API key already has its limit of {settings.jobs_a_key} unfinished jobs; try again")
+        if outcome == "out_of_memory":
+            raise Overloaded("the job store is nearly out of memory; try again")
+        if outcome == "retired":
+            raise Retired(f"the model {quote(job.queue.model)} has just changed; try again")
         return job_id, outcome == "created"
 
-    async def get(self, job_id: str) -> StoredJob:
+    async def get(self, job_id: str, owner: str) -> StoredJob:
         fields: dict[str, Any] = dict(zip(_SHOWN, await self._redis.hmget(keys.job_key(job_id), _SHOWN), strict=True))
-        if fields["status"] is None:
+        if fields["status"] is None or (fields["owner"] or "") != owner:
             raise self._not_found(job_id)
         job = Job(
             id=job_id,
@@ -135,14 +156,15 @@ class FrontStore:
         )
         return StoredJob(job, fields["result"])
 
-    async def abort(self, job_id: str, reason: UnnoiseError) -> Ended | None:
+    async def abort(self, job_id: str, owner: str, reason: UnnoiseError) -> Ended | None:
         """End a job that has not ended. Its worker finds out at its next write."""
-        reply = await self._abort(args=[job_id, outcome_of(reason), _problem(reason)])
-        return Ended(Queue.parse(reply[0]).model, reply[1]) if reply else None
+        outcome = "canceled" if isinstance(reason, Canceled) else "failed"
+        reply = await self._abort(args=[job_id, owner, outcome, _problem(reason)])
+        return Ended(Queue.parse(reply[0]).model, reply[1], outcome) if reply else None
 
-    async def follow(self, job_id: str, after: str = "0") -> AsyncIterator[Event]:
+    async def follow(self, job_id: str, owner: str, after: str = "0", is_new: bool = False) -> AsyncIterator[Event]:
         """The job's events, past and then live, up to and including `done`."""
-        ended = await self._has_ended(job_id)
+        ended = not is_new and await self._has_ended(job_id, owner)
         while True:
             block = None if ended else milliseconds(BLOCK_SECONDS)
             reply: Any = await self._waiters.xread({keys.events_key(job_id): after}, count=64, block=block)
@@ -153,23 +175,26 @@ class FrontStore:
             if not reply:
                 if ended:
                     return
-                ended = await self._has_ended(job_id)
+                ended = await self._has_ended(job_id, owner)
 
-    async def sweep(self, interval: float) -> tuple[list[Ended], dict[Queue, int]]:
-        """Requeue or fail what is overdue. Returns the jobs failed, and how many tasks each queue is short of."""
+    async def sweep(self, interval: float, watched: Iterable[str]) -> tuple[list[Ended], dict[Queue, int]]:
+        """Requeue or end what is overdue. Returns the jobs ended, and how many tasks each queue is short of."""
         settings = self._settings
         reasons = (
             WorkerLost(f"the job lost its worker {settings.max_attempts} times"),
             Timeout(f"the job did not end within the service's limit of {settings.job_timeout:g} s"),
             Unavailable(f"no worker has had this model for {keys.LISTED_SECONDS // 60} minutes"),
+            Canceled("the API process at which its request waited has gone"),
         )
-        limits = milliseconds(interval), settings.max_attempts, milliseconds(keys.LISTED_SECONDS)
-        failed, short = await self._sweep(args=[*limits, *map(_problem, reasons)])
-        ended = [Ended(Queue.parse(queue).model, kind) for queue, kind in failed]
+        times = map(milliseconds, (interval, keys.GRACE_SECONDS, keys.WATCH_SECONDS))
+        limits = *times, settings.max_attempts, milliseconds(keys.LISTED_SECONDS)
+        failed, short = await self._sweep(args=[*limits, *map(_problem, reasons), *watched])
+        ended = [Ended(Queue.parse(queue).model, *rest) for queue, *rest in failed]
         return ended, {Queue.parse(queue): count for queue, count in short}
 
-    async def _has_ended(self, job_id: str) -> bool:
-        if (status := await self._redis.hget(keys.job_key(job_id), "status")) is None:
+    async def _has_ended(self, job_id: str, owner: str) -> bool:
+        status, own = await self._redis.hmget(keys.job_key(job_id), ["status", "owner"])
+        if status is None or (own or "") != owner:
             raise self._not_found(job_id)
         return status not in ("queued", "running")
 
@@ -177,10 +202,6 @@ class FrontStore:
         return JobNotFound(
             f"there is no job {quote(job_id)}; jobs are kept for {self._settings.result_ttl:g} s once ended"
         )
-
-
-def outcome_of(reason: UnnoiseError) -> str:
-    return "canceled" if isinstance(reason, Canceled) else "failed"
 
 
 def _problem(error: UnnoiseError) -> str:

@@ -10,6 +10,9 @@ HEARTBEAT_SECONDS = 2
 READY_SECONDS = 7
 """A model is ready while some worker has advertised it this recently."""
 LISTED_SECONDS = 600
+GRACE_SECONDS = 3
+WATCH_SECONDS = 6
+"""A job that only a waiting request wants is canceled once its API process has been silent this long."""
 
 CONNECTION: dict[str, Any] = {"decode_responses": True, "socket_connect_timeout": 1, "socket_timeout": 1.5}
 

@@ -27,13 +27,13 @@ def score_table(inputs: Inputs, scores: Sequence[Score], skipped: dict[int, str]
 
 
 def _cells(score: Score) -> dict[str, str]:
-    numbers = {"nll": score.nll, "stderr": score.stderr, "bits_per_token": score.bits_per_token}
-    if score.delta:
-        numbers |= {"delta": score.delta.nll, "delta_stderr": score.delta.stderr}
-    cells = {name: "" if number is None else f"{number:.4f}" for name, number in numbers.items()}
-    if score.per_token:
-        cells["per_token"] = " ".join(f"{share:.4f}" for share in score.per_token)
-    return cells | {"warnings": "; ".join(score.warnings)}
+    return {name: _text(cell) for name, cell in score._row().items()}
+
+
+def _text(cell: float | list[float] | str | None) -> str:
+    if isinstance(cell, list):
+        return " ".join(map(_text, cell))
+    return f"{cell:.4f}" if isinstance(cell, float) else cell or ""
 
 
 def _unused(name: str, taken: list[str]) -> str:

@@ -1,11 +1,10 @@
--- Returns {queue, milliseconds since its heartbeat, when it first appeared, jobs waiting} for each listed model.
+-- Returns {queue, workers, when it came to have one, jobs waiting} for each listed model.
 local listed = {}
-local models = redis.call('ZRANGE', MODELS, 0, -1, 'WITHSCORES')
-for index = 1, #models, 2 do
-  local queue = models[index]
-  local since = redis.call('HGET', 'unnoise:model:' .. queue, 'since')
-  if since then
-    listed[#listed + 1] = {queue, tostring(now - models[index + 1]), since, redis.call('ZCARD', queued_key(queue))}
+for _, queue in ipairs(redis.call('ZRANGE', MODELS, 0, -1)) do
+  local model = redis.call('HMGET', model_key(queue), 'since', 'retired')
+  if model[1] and not model[2] then
+    local workers = redis.call('ZCOUNT', workers_key(queue), now - ARGV[1], '+inf')
+    listed[#listed + 1] = {queue, workers, model[1], redis.call('ZCARD', queued_key(queue))}
   end
 end
 return listed

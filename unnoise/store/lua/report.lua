@@ -2,6 +2,7 @@
 -- Returns 0 if the job is no longer this attempt's.
 local id, attempt, done, rows, action, argument, first = unpack(ARGV, 1, 7)
 if not holds(id, attempt) then return 0 end
+even_when_full()
 
 -- Events are numbered, so that a report sent again after a lost reply repeats none.
 local key = job_key(id)
