@@ -10,8 +10,9 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 serve: $(VENV)/.installed redis
 	@exec $(BIN)/unnoise serve $(ARGS)
 
+# Three at once, since the tests of faults mostly wait.
 test: lint redis
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 # For example: make bench ARGS=overheads
 bench: $(VENV)/.installed-dev redis

@@ -1,10 +1,11 @@
 global:
   scrape_interval: 5s
 
+rule_files: [alerts.yml]
+
+# Docker's DNS lists every container of a service. The metrics ports are not published, and ask for no key.
 scrape_configs:
   - job_name: api
-    static_configs:
-      - targets: ["api:8000"]
+    dns_sd_configs: [{names: [api], type: A, port: 9101, refresh_interval: 10s}]
   - job_name: worker
-    static_configs:
-      - targets: ["worker:9100"]
+    dns_sd_configs: [{names: [worker], type: A, port: 9100, refresh_interval: 10s}]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.commands import ROOT, UNNOISE, output_of
+from tests.support.commands import ROOT, UNNOISE, output_of, wait_for
 from tests.support.service import serving
 from unnoise.schemas.requests import LikelihoodOptions, SampleOptions
 from unnoise.settings import Settings
@@ -30,7 +30,10 @@ def test_every_example_runs(tmp_path):
     assert printed[0].count('"status":"succeeded"') == 2
     assert printed[1].startswith("1000 _") and len(printed[1].splitlines()) == 8
     assert len((tmp_path / "scores.csv").read_text().splitlines()) == 301
-    with serving([*UNNOISE, "serve", "--models", "."], cwd=tmp_path) as (api, _, _):
+    assert len((tmp_path / "scored.csv").read_text().splitlines()) == 3
+    with serving([*UNNOISE, "serve", "--models", ".", "--allow-denoiser", "mynet:Net"], cwd=tmp_path) as (api, _, _):
+        wait_for(lambda: api.answers("/models/my") and api.answers("/models/own"))
+        assert api.sample(model="own")["samples"][0]["value"].isalpha()
         assert api.sample(model="my")["samples"][0]["value"].isalpha()
 
 

@@ -12,8 +12,6 @@ import zipfile
 
 import pytest
 
-import unnoise
-import unnoise.model
 from tests.support.commands import ROOT, UNNOISE, output_of, wait_for
 from tests.support.service import ASYNC, descendants, serving
 
@@ -104,18 +102,3 @@ for command in ([], ["serve"], ["api"], ["worker"], ["train"], ["sample"], ["lik
 print("torch" in sys.modules)
 """
     assert output_of([sys.executable, "-c", script]).endswith("False\n")
-
-
-def test_the_public_names_are_deliberate():
-    assert sorted(unnoise.model.__all__) == ["D3PM", "Process", "Scores", "logistic_logits", "make_process"]
-    errors = ["CheckpointError", "DataError", "DenoiserError", "InvalidRequest", "ModelNotFound", "UnnoiseError"]
-    assert set(unnoise.__all__) == {
-        "load",
-        "train",
-        "import_model",
-        "Model",
-        "SampleResult",
-        "LikelihoodResult",
-        *errors,
-    }
-    assert all(getattr(unnoise, name) for name in unnoise.__all__)

@@ -14,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from websockets.sync.client import connect
 
 from tests.support.commands import ROOT, UNNOISE, free_port, running, wait_for
-from unnoise.cli.children import private_redis
+from unnoise.cli.children import answers, find_redis_server
 
 ASYNC = {"Prefer": "respond-async"}
 
@@ -45,11 +45,13 @@ class Api:
     def reached(self, job, *statuses):
         return wait_for(lambda: (now := self.state(job))["status"] in statuses and now)
 
-    def socket(self, job, query=""):
-        return connect(f"ws{self.url.removeprefix('http')}/jobs/{job['id']}/ws{query}", proxy=None, max_size=None)
+    def socket(self, job, query="", **options):
+        return connect(
+            f"ws{self.url.removeprefix('http')}/jobs/{job['id']}/ws{query}", proxy=None, max_size=None, **options
+        )
 
-    def events(self, job, query=""):
-        with self.socket(job, query) as socket:
+    def events(self, job, query="", key=None):
+        with self.socket(job, query, additional_headers=key and {"Authorization": f"Bearer {key}"}) as socket:
             events = [json.loads(text) for text in socket]
             assert socket.close_code == 1000
         return events
@@ -61,32 +63,57 @@ class Api:
 
 
 class Service(Api):
-    def __init__(self, stack, settings):
-        self._stack, port = stack, free_port()
+    """Its Redis keeps an append-only file, as the compose file's does."""
+
+    def __init__(self, stack, log, settings):
+        self._stack, self._log, self._port = stack, log, free_port()
         # Not under pytest's folder, whose path can be too long for a socket.
-        self.redis_url, self.redis = stack.enter_context(
-            private_redis(Path(stack.enter_context(tempfile.TemporaryDirectory())))
-        )
+        self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        self.redis_url, self.redis, self.api = f"unix://{self._folder}/redis.sock", None, None
         self._env = {f"UNNOISE_{name.upper()}": str(value) for name, value in settings.items()}
         self._env["UNNOISE_REDIS_URL"] = self.redis_url
-        super().__init__(f"http://127.0.0.1:{port}")
+        super().__init__(f"http://127.0.0.1:{self._port}")
         stack.enter_context(self.http)
-        self.api = stack.enter_context(running([*UNNOISE, "api", "--port", port], self._env))
+        self.restart_redis()
+        self.restart_api(wait=False)
 
-    def start_worker(self):
+    def restart_redis(self):
+        options = ["--port", 0, "--unixsocket", self._folder / "redis.sock", "--appendonly", "yes", "--save", ""]
+        self.redis = self._replace(
+            self.redis, [find_redis_server(), *options], cwd=self._folder, stdout=subprocess.DEVNULL
+        )
+        wait_for(lambda: answers(self.redis_url))
+
+    def restart_api(self, wait=True):
+        self.api = self._replace(self.api, [*UNNOISE, "api", "--port", self._port], stderr=self._log)
+        wait_for(lambda: not wait or self.answers())
+
+    def start_worker(self, models=None, *, toys_and="", **settings):
+        """The real command on a folder of `models`, or else a worker with the toys and any in `toys_and`."""
         port = free_port()
         self.worker_metrics = f"http://127.0.0.1:{port}/metrics"
-        env = self._env | {"UNNOISE_METRICS_PORT": str(port)}
-        return self._stack.enter_context(running([sys.executable, "-m", "tests.support.toys"], env, cwd=ROOT))
+        env = {f"UNNOISE_{name.upper()}": str(value) for name, value in (settings | {"metrics_port": port}).items()}
+        command = (
+            [*UNNOISE, "worker", "--models", models]
+            if models
+            else [sys.executable, "-m", "tests.support.toys", toys_and]
+        )
+        return self._stack.enter_context(running(command, self._env | env, cwd=ROOT, stderr=self._log))
 
     def wait_for_models(self):
-        wait_for(lambda: self.answers() and len(self.http.get("/models").json()["models"]) == 5)
+        wait_for(lambda: self.answers("/models/labelled"))
+
+    def _replace(self, process, command, **options):
+        if process:
+            process.kill()
+            process.wait()
+        return self._stack.enter_context(running(command, self._env, **options))
 
 
 @contextmanager
-def service(**settings):
+def service(log=None, **settings):
     with ExitStack() as stack:
-        yield Service(stack, settings)
+        yield Service(stack, log, settings)
 
 
 @contextmanager

@@ -2,7 +2,9 @@
 
 import os
 import signal
+import sys
 import time
+from pathlib import Path
 
 import torch
 
@@ -48,4 +50,7 @@ if __name__ == "__main__":
     from unnoise.worker.main import Worker
 
     start_logging("json")
-    Worker(list(served().values()).copy, Settings()).run()
+    more = [
+        unnoise.load(path, "cpu") for folder in sys.argv[1:] if folder for path in Path(folder).glob("*.safetensors")
+    ]
+    Worker([*more, *served().values()].copy, Settings()).run()

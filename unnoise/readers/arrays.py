@@ -3,6 +3,7 @@
 import math
 import struct
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -33,9 +34,9 @@ def read_array(path: Path) -> NDArray[Any]:
             file.seek(4)
             shape = struct.unpack(f">{magic[3]}I", file.read(4 * magic[3]))
             if not is_gzipped(path):
-                return np.memmap(path, np.uint8, "r", file.tell(), shape)
+                return np.memmap(path, np.uint8, "r", file.tell(), math.prod(shape)).reshape(shape)
             return np.frombuffer(file.read(), np.uint8, math.prod(shape)).reshape(shape)
-        except (ValueError, IndexError, OverflowError, MemoryError, struct.error):
+        except (ValueError, IndexError, OverflowError, MemoryError, struct.error, SyntaxError, TokenError):
             raise DataError(f"{path}: not a whole array of numbers; it may be cut short, or hold objects") from None
 
 
