@@ -56,8 +56,8 @@ export function easel(codec, withHoles) {
   set(Array(width * height * channels).fill(0));
   const element = make("div", {}, canvas,
     make("div", { class: "actions" }, tools, button("Clear", () => cover(() => true, 0))),
-    withHoles && make("div", { class: "actions", role: "group", "aria-label": "Make a hole of one half" },
-      Object.entries(halves).map(([name, isInside]) => button(`${name} hole`, () => cover(isInside, null)))),
+    withHoles && make("div", { class: "actions", role: "group", "aria-label": "Make a hole of one half" }, "Hole:",
+      Object.entries(halves).map(([name, isInside]) => button(name, () => cover(isInside, null), { "aria-label": `${name} hole` }))),
     upload, note);
   return { element, read: () => dataUrl(codec, tokens), tokens: () => tokens, take: (sample) => set(sample.tokens) };
 }

@@ -110,6 +110,7 @@ slider.oninput = () => {
 export function show(chosen) {
   [model, frames, latest, isPlaying, player.hidden] = [chosen, [], [], false, true];
   editors = { given: editor(model, true), start: editor(model, false) };
+  form.reset();
   runner.reset("Press Sample to watch noise turn into data.");
   const isLong = model.length > QUICK_STEPS || model.process !== "absorbing";
   field("n").value = model.kind === "image" ? 4 : model.length > 64 && model.kind !== "table" ? 2 : 8;

@@ -94,6 +94,7 @@ export function show(chosen) {
   [model, inputs, scored] = [chosen, list(chosen), []];
   const borrow = () => (latest.length ? inputs.take(latest) : (runner.status.textContent = "There are none yet: draw some under Sample."));
   panel.querySelector(".editor").replaceChildren(inputs.element, button("Use the last samples", borrow));
+  form.reset();
   runner.reset("Give some inputs, and press Score to see how likely each is.");
   offer(field("method"), ["elbo", "importance", ...(model.process === "absorbing" ? ["ordered"] : [])]);
   field("method").onchange();

@@ -12,6 +12,8 @@ MOST_LINKED_SYMBOLS = 1024
 """With more symbols than this in all, the table of direct links would outweigh the rest of the network."""
 LINK_GAIN, FEW_LINKS = 8, 8
 """Links learn this much faster than other weights. A column with many shares that out, or their noise would add up."""
+SMALL_TABLE_ROWS = 20_000
+"""With more rows the hidden layers learn the simple rules too, and links only add noise."""
 PRIOR_ROWS = 100
 
 
@@ -72,7 +74,7 @@ class Mlp(Network):
         unseen = 0.05 * (len(tokens) + PRIOR_ROWS) / (len(tokens) + 2)
         bias = torch.where(known, seen + PRIOR_ROWS / kinds[column], unseen).log()
         self.output.bias.copy_(bias - torch.zeros_like(kinds).float().scatter_reduce(0, column, bias, "amax")[column])
-        if self.links is not None:
+        if self.links is not None and len(tokens) < SMALL_TABLE_ROWS:
             one_hot = seen.new_zeros(len(tokens), len(column)).scatter_(1, present, (tokens >= 0).float())
             input_column = torch.arange(len(kinds), device=tokens.device).repeat_interleave(self.counts + 1)
             pairs = _dependent(one_hot, column, kinds)[column]
