@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
-from torch import Tensor, nn
+from torch import OutOfMemoryError, Tensor, nn
 
 from unnoise.errors import DenoiserError, InvalidRequest, first_line
 from unnoise.model.denoisers.base import Predicts, Selective, Shape, logits_of, without_padding
@@ -83,6 +83,8 @@ def _blamed(factory: str) -> Iterator[None]:
     """A fault in the user's code, as one line that says where."""
     try:
         yield
+    except OutOfMemoryError:  # which a smaller batch may mend
+        raise
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if frame.filename != __file__ and "torch" not in Path(frame.filename).parts]

@@ -23,7 +23,7 @@ def test_checkpoints_of_every_format_give_their_old_scores(version):
     expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
     assert sorted(expected) == sorted(path.stem for path in folder.glob("*.safetensors"))
     for name, old in expected.items():
-        model = unnoise.load(folder / f"{name}.safetensors", "cpu")
+        model = unnoise.load(folder / f"{name}.safetensors", "cpu", allow_denoisers=["tests.own.networks:Small"])
         assert model.info().model_dump(mode="json", include=set(old["info"])) == old["info"]
         score = model.likelihood([old["value"]], seed=0, **old["options"]).scores[0]
         assert score.nll == pytest.approx(old["nll"], abs=1e-3 + 5 * old["stderr"])
