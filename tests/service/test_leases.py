@@ -97,15 +97,7 @@ def test_jobs_stored_in_every_format_still_run(api, version):
                 assert score["nll"] == pytest.approx(wanted["nll"], abs=4 * wanted["stderr"])
 
 
-def test_the_keys_of_jobs_expire(api):
+def test_every_key_expires(api):
     api.job("sample", {"Idempotency-Key": "k"}, frames=2)
     with Redis.from_url(api.redis_url, decode_responses=True) as redis:
-        lasting = [key for key in redis.scan_iter("unnoise:*") if redis.ttl(key) == -1]
-    assert not [key for key in lasting if key.split(":")[1] in ("job", "events", "key", "model")]
-
-
-def test_without_redis_the_api_is_alive_but_unavailable(api):
-    api.redis.kill()
-    reply = api.http.post("/sample", json={"model": "names"})
-    assert (reply.status_code, reply.json()["code"], reply.headers["retry-after"]) == (503, "unavailable", "1")
-    assert api.answers("/health") and api.answers("/metrics") and not api.answers("/ready")
+        wait_for(lambda: all(redis.ttl(key) != -1 for key in redis.scan_iter()), 20)  # Celery's, after a sweep

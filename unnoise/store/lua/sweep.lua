@@ -32,16 +32,16 @@ end
 local models = redis.call('ZRANGE', MODELS, 0, -1, 'WITHSCORES')
 for index = 1, #models, 2 do
   local queue, tasks = models[index], 'unnoise:tasks:' .. models[index]
+  local celery_keys = {tasks, '_kombu.binding.' .. tasks, '_kombu.binding_permanent.' .. tasks}
   if overdue - models[index + 1] > tonumber(listed) then
     for _, id in ipairs(redis.call('ZRANGE', queued_key(queue), 0, -1)) do fail(id, unavailable_error) end
-    redis.call('DEL', tasks, '_kombu.binding.' .. tasks)
+    redis.call('DEL', unpack(celery_keys))
     redis.call('ZREM', MODELS, queue)
   else
     -- A job just submitted may have its task on the way.
     local missing = redis.call('ZCOUNT', queued_key(queue), '-inf', now - 500) - redis.call('LLEN', tasks)
     if missing > 0 then short[#short + 1] = {queue, missing} end
-    keep_at_least(tasks, 2 * listed)
-    keep_at_least('_kombu.binding.' .. tasks, 2 * listed)
+    for _, key in ipairs(celery_keys) do keep_at_least(key, 2 * listed) end
   end
 end
 return {failed, short}
