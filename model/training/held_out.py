@@ -33,7 +33,8 @@ def score_held_out(
     budget = max(3_000_000 if data.test else 100_000, trained_tokens // share)
     split = data.test or data.valid.sample(max(budget // ONE_PASS, 8 * data.codec.length))
     draws = min(128, budget // split.tokens)
-    draws = draws if draws >= 64 else max(2, min(draws, ONE_PASS))
+    # A window of text has so many terms that more draws would cost minutes and change little.
+    draws = draws if draws >= 64 and not split.slides else max(2, min(draws, ONE_PASS))
     table, nll, baseline = _independent_symbols(data), list[float](), 0.0
     seen = Counter[int]()
     for piece in _pieces(split):
