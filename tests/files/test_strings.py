@@ -40,7 +40,7 @@ def test_fasta_as_people_have_it_trains_samples_and_scores(cli, tmp_path):
         ("windows.txt", b"\xef\xbb\xbfanna\r\nmaria\r\n\r\n"),
         ("mac.txt", b"anna\rmaria"),
         ("loose.txt", b"\n  anna \n\n\tmaria\n"),
-        ("zipped.TXT.GZ", gzip.compress(b"anna\nmaria\n")),
+        ("zipped.TXT.GZ", gzip.compress(b"anna\nmaria\n", mtime=0)),
         ("sheet.csv", b"Our names;\r\n;\r\nrank;Value\r\n1;anna\r\n2;maria\r\n"),
     ],
 )
