@@ -27,7 +27,7 @@ def npy(array):
         ("unclear.csv", b"a;b\nx;1.234\ny;2.345\n", "--decimal"),
         ("latin.txt", "é\nà\n".encode("latin-1"), "UTF-8"),
         ("wide.txt", "anna\nbob\n".encode("utf-16"), "UTF-8"),
-        ("cut.txt.gz", gzip.compress(b"anna\nbob\n" * 999)[:40], "ended"),
+        ("cut.txt.gz", gzip.compress(b"anna\nbob\n" * 999, mtime=0)[:40], "ended"),
         ("headless.fasta", b"ACGT\n>a\nACGT\n", "line 1"),
         ("hollow.fasta", b">a\n>b\nACGT\n", "line 1: this record has no sequence"),
         ("ragged.a2m", b">a\nAC-T\n>b\nACT\n", "line 3: has 3 columns"),
