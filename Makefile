@@ -12,7 +12,7 @@ serve: $(VENV)/.installed redis
 
 # Three at once, since the tests of faults mostly wait.
 test: lint redis
-	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # For example: make bench ARGS=overheads
 bench: $(VENV)/.installed-dev redis

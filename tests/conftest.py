@@ -10,6 +10,11 @@ settings.load_profile("seeded")
 pytest.register_assert_rewrite("tests.support")
 
 
+def pytest_collection_modifyitems(items):
+    """The folders with the longest tests go first, so that no process is left to finish alone."""
+    items.sort(key=lambda item: item.path.parent.name not in ("project", "training"))
+
+
 @pytest.fixture(scope="session")
 def names():
     import unnoise

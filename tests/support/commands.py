@@ -74,6 +74,8 @@ def wait_for(condition, seconds=120):
 
 @contextmanager
 def running(command, env=None, **options):
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:  # as in a shell's background job; children would inherit it
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     process = subprocess.Popen(
         list(map(str, command)), env={**os.environ, **(env or {})}, start_new_session=True, text=True, **options
     )
