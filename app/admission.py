@@ -48,10 +48,8 @@ def admit(
         if request.frames is None:
             spec.frames = min(spec.frames, limits.frame_bytes // frame)
         _at_most("/frames", spec.frames * frame, limits.frame_bytes, "bytes of frames")
-        work, resolved = (
-            spec.n * sum(work_of_sample(request, model, each) for each in longest),
-            {"seed", "steps", "frames"},
-        )
+        work = spec.n * sum(work_of_sample(request, model, each) for each in longest)
+        resolved = {"seed", "steps", "frames"}
     else:
         _at_most("/draws", request.draws or 0, limits.draws, "draws")
         _at_most("/reference", most_tokens(request.reference, codec), limits.tokens, "tokens")

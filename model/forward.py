@@ -61,11 +61,11 @@ class Forward:
     def warm_up(self) -> None:
         """Build the tables, kernels and graphs that the first job would wait for, and fit the room to the memory."""
         self.chain.process.information_left  # noqa: B018 (it is cached, and so is the table that it needs)
-        self.start(self._blank(1, self.chain.length))()
+        self.start(self._blank(1))()
         if not self.is_asynchronous:
             return
         torch.cuda.reset_peak_memory_stats(self.device)
-        before, trial = torch.cuda.memory_allocated(self.device), self._blank(3, self.chain.length)
+        before, trial = torch.cuda.memory_allocated(self.device), self._blank(3)
         self.start(trial)()
         each = max(1, torch.cuda.max_memory_allocated(self.device) - before) / trial.tokens.size
         affordable = int(FREE_MEMORY_SHARE * torch.cuda.mem_get_info(self.device)[0] / each)
@@ -74,8 +74,8 @@ class Forward:
             with torch.no_grad(), self._precision():
                 self._graphs.capture(self.room.tokens)
 
-    def _blank(self, count: int, width: int) -> Rows:
-        tokens, each = np.zeros((count, width), np.int64), np.arange(count)
+    def _blank(self, count: int) -> Rows:
+        tokens, each = np.zeros((count, self.chain.length), np.int64), np.arange(count)
         return Rows(tokens, np.ones_like(each), label_column(None, count), each, np.zeros_like(each))
 
     def _precision(self) -> "torch.autocast | nullcontext[None]":
