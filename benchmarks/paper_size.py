@@ -18,6 +18,7 @@ from unnoise.model import make_process
 from unnoise.model.checkpoint import Checkpoint, Description, build_chain
 from unnoise.model.denoisers import TransformerConfig
 from unnoise.model.lengths import Lengths
+from unnoise.settings import Loading
 
 
 def busy_percent(work):
@@ -39,7 +40,7 @@ if __name__ == "__main__":
     )
     chain = build_chain(description, make_process("absorbing", 27))
     chain.denoiser.to(flags.device).eval()
-    model = unnoise.Model("text8", Checkpoint(description, chain, Lengths()), "auto")
+    model = unnoise.Model("text8", Checkpoint(description, chain, Lengths()), Loading())
     model._forward.warm_up()
     inputs = torch.randint(27, (flags.rows, 256))
     row(

@@ -30,9 +30,10 @@ from unnoise.specs.sample import DEFAULT_FRAMES
 class Model:
     """Made by `unnoise.load` or `unnoise.train`. The arguments are the fields of the HTTP requests."""
 
-    def __init__(self, name: str, stored: checkpoint.Checkpoint, precision: Precision = "float32") -> None:
+    def __init__(self, name: str, stored: checkpoint.Checkpoint, settings: Loading | None = None) -> None:
         self.name, self.revision = name, stored.revision
-        self._stored, self._forward = stored, Forward(stored.chain, precision)
+        self._stored = stored
+        self._forward = Forward(stored.chain, *((settings.precision, settings.batch_tokens) if settings else ()))
         self._signature = Signature(
             revision=stored.revision,
             process=stored.chain.process.name,
@@ -187,10 +188,13 @@ def load(
     A checkpoint with a denoiser of its author's own opens only if `allow_denoisers` (or else the variable
     UNNOISE_ALLOW_DENOISERS) names its factory, since importing that runs code.
     """
-    target = resolve_device(device)
     path = bundled.locate(model if isinstance(model, str) else Path(model))
     settings = read_settings(Loading, precision=precision, allow_denoisers=allow_denoisers)
+    return open_model(path, resolve_device(device), settings)
+
+
+def open_model(path: Path, device: torch.device, settings: Loading) -> Model:
     stored = checkpoint.read(path, settings.allow_denoisers)
     assert isinstance(stored.chain.denoiser, torch.nn.Module)
-    stored.chain.denoiser.to(target)
-    return Model(path.stem, stored, settings.precision)
+    stored.chain.denoiser.to(device)
+    return Model(path.stem, stored, settings)

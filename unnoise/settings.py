@@ -26,6 +26,7 @@ class Loading(BaseSettings):
 
     allow_denoisers: Names = []
     precision: Precision = "auto"
+    batch_tokens: int | None = Field(None, ge=1)
 
 
 class Settings(Loading):
@@ -58,7 +59,6 @@ class Settings(Loading):
     device: str = "auto"
     rescan_seconds: float = Field(2, gt=0)
     concurrency: int = Field(64, ge=1)
-    batch_tokens: int | None = Field(None, ge=1)
     threads: int | None = Field(None, ge=1)
     lease_seconds: float = Field(10, ge=1)
     drain_seconds: float = Field(20, ge=0)

@@ -64,8 +64,7 @@ class Offers:
 
     def _beat(self, release: Callable[[Queue], None]) -> None:
         # A new revision is offered before the old one is withdrawn, so that its name never lacks one.
-        for queue, description in self._offered.items():
-            self._store.advertise(queue, description, self._worker)
+        self._store.advertise(self._offered, self._worker)
         for queue in self.held.keys() - self._offered.keys():
             if not self._store.withdraw(queue, self._worker, for_good=True):
                 log.info("no longer serving %s", queue)

@@ -6,8 +6,7 @@ from pathlib import Path
 from unnoise import bundled
 from unnoise.errors import ModelNotFound, UnnoiseError
 from unnoise.model.devices import resolve_device
-from unnoise.model.forward import Forward
-from unnoise.model.loaded import Model, load
+from unnoise.model.loaded import Model, open_model
 from unnoise.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -15,7 +14,7 @@ log = logging.getLogger(__name__)
 
 class Shelf:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._device = settings, str(resolve_device(settings.device))
+        self._settings, self._device = settings, resolve_device(settings.device)
         self._folder = settings.models or bundled.FOLDER
         self._seen: dict[Path, tuple[int, ...]] = {}
         self._models: dict[Path, Model] = {}
@@ -44,8 +43,6 @@ class Shelf:
         return list(self._models.values())
 
     def _ready(self, path: Path) -> Model:
-        settings = self._settings
-        model = load(path, self._device, allow_denoisers=settings.allow_denoisers)
-        model._forward = Forward(model._stored.chain, settings.precision, settings.batch_tokens)
+        model = open_model(path, self._device, self._settings)
         model._forward.warm_up()
         return model

@@ -65,6 +65,7 @@ def test_an_installed_copy_serves_among_a_user_s_own_modules(source, wheel, repo
     assert found.startswith(str(tmp_path / "env"))
 
     with serving([tmp_path / "env/bin/unnoise", "serve"], cwd=tmp_path) as (api, process, curl):
+        assert [model["ready"] for model in api.http.get("/models").json()["models"]] == [True] * 4
         first = json.loads(output_of(["sh", "-c", curl]))
         assert (first["model"], first["status"]) == ("names", "succeeded")
         assert api.sample(seed=7) == names.sample(seed=7).model_dump()

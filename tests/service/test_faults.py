@@ -91,7 +91,7 @@ def test_a_job_whose_request_died_with_its_api_process_is_canceled(api):
 
 def test_jobs_on_their_last_attempt_go_to_a_worker_one_at_a_time(api, names):
     store, queue = BackStore(api.redis_url), Queue("by-hand", names.revision)
-    store.advertise(queue, names.info().model_copy(update={"name": queue.model}).model_dump_json())
+    store.advertise({queue: names.info().model_copy(update={"name": queue.model}).model_dump_json()})
     suspect = api.job("sample", ASYNC, model=queue.model)
     for _ in range(2):
         assert not wait_for(lambda: store.claim(queue, 0.01)).is_suspect

@@ -27,7 +27,7 @@ def api():
 def by_hand(api, names, request):
     """A model with no worker, whose jobs the test claims itself."""
     store, queue = BackStore(api.redis_url), Queue(request.node.name, names.revision)
-    store.advertise(queue, names.info().model_copy(update={"name": queue.model}).model_dump_json())
+    store.advertise({queue: names.info().model_copy(update={"name": queue.model}).model_dump_json()})
     return store, queue
 
 

@@ -1,6 +1,6 @@
 """The worker's side of the store."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -31,10 +31,10 @@ class BackStore:
             redis.register_script(script(name)) for name in ("claim", "report", "advertise", "withdraw")
         )
 
-    def advertise(self, queue: Queue, description: str, worker: str = "") -> None:
-        """A heartbeat. The description travels only when Redis lacks it."""
-        for sent in ("", description):
-            if self._advertise(args=[str(queue), worker, *_LISTING, sent]):
+    def advertise(self, descriptions: Mapping[Queue, str], worker: str = "") -> None:
+        """A heartbeat. The descriptions travel only when Redis lacks one."""
+        for sent in (dict.fromkeys(descriptions, ""), descriptions):
+            if self._advertise(args=[worker, *_LISTING, *(str(part) for pair in sent.items() for part in pair)]):
                 return
 
     def withdraw(self, queue: Queue, worker: str, for_good: bool) -> int:
