@@ -26,3 +26,11 @@ def has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return bool(torch.cpu._is_avx512_bf16_supported())
+
+
+def keep_freed_memory() -> None:
+    """glibc hands a pass's activations back to the system, and faulting them in again costs a fifth of the next pass.
+
+    It keeps up to twice the largest block that it has seen freed, if that is under 32 MB. This one is never touched.
+    """
+    torch.empty(31 * 2**20, dtype=torch.uint8)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from unnoise.model.chain import Chain, Denoiser
 from unnoise.model.denoisers.base import Network, Selective
-from unnoise.model.devices import has_bfloat16
+from unnoise.model.devices import has_bfloat16, keep_freed_memory
 from unnoise.model.graphs import MOST_OUTPUTS, Graphs
 from unnoise.model.run import Room, Rows, Run, label_column
 from unnoise.settings import Precision
@@ -30,6 +30,7 @@ class Forward:
     """The logits come back to the CPU, where the chain's arithmetic is done. So a GPU is waited for once a pass."""
 
     def __init__(self, chain: Chain, precision: Precision = "float32", batch_tokens: int | None = None) -> None:
+        keep_freed_memory()
         self.chain, self.device, denoiser = chain, chain.device, chain.denoiser
         self.is_asynchronous = self.device.type == "cuda"
         automatic = precision == "auto" and self.is_asynchronous and has_bfloat16(self.device)

@@ -1,5 +1,6 @@
 """Small exact operations on categorical distributions. Draws are by inverse CDF in float64, never by Gumbel noise."""
 
+import math
 from collections.abc import Callable
 
 import torch
@@ -10,8 +11,18 @@ from unnoise.errors import DenoiserError
 PIECE_LOGITS = 2**18
 
 
+def refuse_damaged(logits: Tensor) -> None:
+    # The sum is the quicker test, but a symbol that is ruled out makes it infinite too.
+    if not (math.isfinite(logits.sum()) or logits.amax(-1).isfinite().all()):
+        raise DenoiserError("the denoiser returned NaN or infinite logits; its weights may be damaged")
+
+
 def by_pieces(function: Callable[..., Tensor], logits: Tensor, *columns: Tensor) -> Tensor:
-    """`function` of float64 `logits` [n, K] and of `columns` [n, ...], on few enough rows at a time to stay small."""
+    """`function` of float64 `logits` [n, K] and of `columns` [n, ...], on few enough rows at a time to stay small.
+
+    Every draw from a denoiser's answer comes through here, at least if that is damaged.
+    """
+    refuse_damaged(logits)
     size = max(1, PIECE_LOGITS // logits.shape[1])
     if len(logits) <= size:
         return function(logits.double(), *columns)

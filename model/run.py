@@ -3,7 +3,6 @@
 The library drives one run in a plain loop; the worker's engine drives many through shared forward passes.
 """
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,8 +12,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
-
-from unnoise.errors import DenoiserError
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -90,12 +87,9 @@ class Run(ABC):
         self.rows_used += len(rows) if rows else 0
         return rows
 
+    @abstractmethod
     def accept(self, logits: Tensor) -> None:
         """Advance, given logits [places, symbols] for the rows last offered."""
-        # The sum is the quicker test, but a symbol that is ruled out makes it infinite too.
-        if not (math.isfinite(logits.sum()) or logits.amax(-1).isfinite().all()):
-            raise DenoiserError("the denoiser returned NaN or infinite logits; its weights may be damaged")
-        self._accept(logits)
 
     def look_ahead(self, room: Room) -> None:  # noqa: B027 (it is optional)
         """While a GPU works on the rows last offered, get ready whatever does not depend on their logits."""
@@ -120,9 +114,6 @@ class Run(ABC):
 
     @abstractmethod
     def _offer(self, room: Room) -> Rows | None: ...
-
-    @abstractmethod
-    def _accept(self, logits: Tensor) -> None: ...
 
 
 def time_grid(first_t: int, steps: int) -> Ints:

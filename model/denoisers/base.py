@@ -128,7 +128,9 @@ def logits_of(output: object, expected: tuple[int, ...], row: Tensor, position: 
     if not isinstance(output, Tensor) or output.shape != expected or not output.is_floating_point():
         found = f"{list(output.shape)} of {output.dtype}" if isinstance(output, Tensor) else type(output).__name__
         raise DenoiserError(f"the denoiser must return logits [batch, length, symbols] = {list(expected)}, not {found}")
-    logits = output.flatten(0, 1) if len(row) == expected[0] * expected[1] else output[row, position]
+    logits = output.flatten(0, 1)
+    if len(row) < len(logits):
+        logits = logits.index_select(0, position.add(row, alpha=expected[1]))
     return logits.to(torch.promote_types(logits.dtype, torch.float32))
 
 
@@ -156,3 +158,11 @@ def full_precision(like: Tensor) -> AbstractContextManager[object]:
     """Float32 for the block, even under mixed precision."""
     kind = "cuda" if like.is_cuda else "cpu"
     return torch.autocast(kind, enabled=False) if torch.is_autocast_enabled(kind) else nullcontext()
+
+
+def gated(both: Tensor) -> Tensor:
+    """SwiGLU, of [..., gates and then values]."""
+    gate, value = both.chunk(2, -1)
+    if gate.requires_grad or not gate.is_cpu:
+        return nn.functional.silu(gate) * value
+    return gate.sigmoid().mul_(gate).mul_(value)  # a CPU's sigmoid is twice as fast as its silu

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from unnoise.model.denoisers.base import Network, NetworkConfig, Shape, full_precision, zeroed
+from unnoise.model.denoisers.base import Network, NetworkConfig, Shape, full_precision, gated, zeroed
 
 MOST_LINKED_SYMBOLS = 1024
 """With more symbols than this in all, the table of direct links would outweigh the rest of the network."""
@@ -104,8 +104,7 @@ class Block(nn.Module):
         self.first, self.second = nn.Linear(width, 2 * width), zeroed(nn.Linear(width, width))
 
     def forward(self, hidden: Tensor) -> Tensor:
-        gate, value = self.first(self.norm(hidden)).chunk(2, -1)
-        return hidden + self.second(self.dropout(F.silu(gate) * value))
+        return hidden + self.second(self.dropout(gated(self.first(self.norm(hidden)))))
 
 
 def _dependent(one_hot: Tensor, column: Tensor, kinds: Tensor) -> Tensor:

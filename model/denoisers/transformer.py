@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from unnoise.model.denoisers.base import Network, NetworkConfig, Shape, every_place, full_precision, zeroed
+from unnoise.model.denoisers.base import Network, NetworkConfig, Shape, every_place, full_precision, gated, zeroed
 
 REACH = 32
 """Attention tells distances apart up to this."""
@@ -128,8 +128,7 @@ class Block(nn.Module):
                 mixed = mixed + layout.pack(_convolve(layout.unpack(mixed), self.taps))
         if keep is not None:
             hidden, mixed = hidden.index_select(0, keep), mixed.index_select(0, keep)
-        gate, value = self.mlp_in(mixed).chunk(2, -1)
-        return hidden + self._dropped(self.mlp_out(F.silu(gate) * value))
+        return hidden + self._dropped(self.mlp_out(gated(self.mlp_in(mixed))))
 
     def _dropped(self, change: Tensor) -> Tensor:
         """Dropout. A CPU compares uniforms faster than it draws coins."""

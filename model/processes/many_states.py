@@ -1,12 +1,12 @@
 """The two draws of a dense process's reverse step, in as few passes over [tokens, states] as can be."""
 
 import math
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from unnoise.model.probability import draw
 from unnoise.model.run import Flags, Floats, Ints
@@ -14,13 +14,13 @@ from unnoise.model.sampling.noise import renewed
 
 BLOCK = 16
 LEAST_TOTAL = 1e-20
-PIECE_LOGITS = 2**20
-PROPOSALS = 3
+PIECE_LOGITS = 2**18
+PROPOSALS = 5
 _ONES = torch.ones(BLOCK)
 
 
 def suits(symbols: int, states: int) -> bool:
-    return symbols == states and states % BLOCK == 0 and 4 <= states // BLOCK < 256
+    return symbols == states and states % BLOCK == 0 and 4 <= states // BLOCK <= 256
 
 
 class Step(NamedTuple):
@@ -40,62 +40,64 @@ class Step(NamedTuple):
     @classmethod
     def of(cls, qbar_s: Tensor, step: Tensor, qbar_t: Tensor) -> "Step":
         arriving, evidence = step.T.contiguous(), qbar_t.log2().float().T.contiguous()
-        return cls(evidence, qbar_s, qbar_s.amax(1).numpy(), arriving, arriving.cumsum(1).numpy())
+        return cls(evidence, qbar_s, qbar_s.amax(1).numpy(), arriving, _running_sums(arriving))
 
     def origins(self, logits: Tensor, xt: Ints, u: Floats) -> tuple[Ints, Flags]:
         """x_0 in proportion to w[x_0] Qbar_t[x_0, x_t], and whether float32 could hold those weights.
 
-        Each weight keeps its relative precision however small it is. They are summed in blocks: a float64 uniform
-        picks a block, and what is left of it picks within the block.
+        Each weight keeps its relative precision however small it is. They are summed in blocks: one float64 uniform
+        picks a block, and another picks within it.
         """
-        size = max(1, PIECE_LOGITS // logits.shape[1])
-        scratch, pieces = torch.empty(min(size, len(xt)), logits.shape[1]), []
-        for start in range(0, len(xt), size):
-            x = torch.from_numpy(xt[(some := slice(start, start + size))])
-            weights = torch.index_select(self.log2_evidence, 0, x, out=scratch[: len(x)])
-            pieces.append(_draw(weights.add_(logits[some], alpha=1 / math.log(2)).exp2_(), u[some]))
-        drawn, is_sound = map(np.concatenate, zip(*pieces, strict=True))
-        return drawn, is_sound
+        (count, states), x = logits.shape, torch.from_numpy(xt)
+        size, blocks, each = PIECE_LOGITS // states, states // BLOCK, np.arange(count)
+        scratch, by_block = torch.empty(min(size, count), states), torch.empty(count * blocks)
+        for some, x_some, out in zip(logits.split(size), x.split(size), by_block.split(size * blocks), strict=True):
+            evidence = torch.index_select(self.log2_evidence, 0, x_some, out=scratch[: len(some)])
+            torch.mv(_weights(evidence, some).view(-1, BLOCK), _ONES, out=out)
+        sums = _running_sums(by_block.view(count, blocks))
+        block, total = np.minimum(_search(sums, each, u), blocks - 1), sums[:, -1]
+        # Making the chosen block's weights again costs less than keeping all, which would not fit in the cache.
+        chosen = _blocks(self.log2_evidence, xt * blocks + block), _blocks(logits, each * blocks + block)
+        member = _search(_running_sums(_weights(*chosen)), each, renewed(u))
+        return block * BLOCK + member, (total > LEAST_TOTAL) & (total < math.inf)
 
     def bridge(self, x0: Ints, xt: Ints, u: Floats) -> Ints:
         """x_s from the posterior. Most tokens accept a proposal from Q_{s,t}[:, x_t], which needs no row of weights."""
         xs, left, states = np.empty_like(xt), np.arange(len(xt)), len(self.peaks)
         for _ in range(PROPOSALS):
-            row, proposed = xt * states, np.zeros_like(xt)
-            point = u * self.arrived.take(row + states - 1)
-            for bit in reversed(range((states - 1).bit_length())):
-                proposed += (self.arrived.take(row + np.minimum(proposed + 2**bit, states) - 1) <= point) * 2**bit
-            xs[left], u = proposed, renewed(u)
+            xs[left] = proposed = _search(self.arrived, xt, u)
+            u = renewed(u)
             refused = np.flatnonzero(u * self.peaks[x0] >= self.leaving.numpy().take(x0 * states + proposed))
+            if not len(refused):
+                return xs
             left, x0, xt, u = left[refused], x0[refused], xt[refused], renewed(u[refused])
-        for start in range(0, len(left), size := max(1, PIECE_LOGITS // 16 // states)):
+        for start in range(0, len(left), size := PIECE_LOGITS // 4 // states):
             a, x, v = (torch.from_numpy(part[start : start + size]) for part in (x0, xt, u))
             xs[left[start : start + size]] = draw(self.leaving.index_select(0, a) * self.arriving.index_select(0, x), v)
         return xs
 
 
-def _draw(weights: Tensor, u: Floats) -> tuple[Ints, Flags]:
-    """An index from each row of `weights`, and whether it can be trusted."""
-    blocks, each = weights.view(-1, BLOCK), np.arange(len(u))
-    sums = _running_sums((blocks @ _ONES).view(len(u), -1))
-    with np.errstate(all="ignore"):
-        point = u * sums[-1]
-        block = _passed(sums, point)
-        inner = _running_sums(torch.from_numpy(blocks.numpy().take(each * (len(sums) - 1) + block, 0)))
-        low, high = sums.take(at := block * len(u) + each), sums.take(at + len(u))
-        member = _passed(inner, (point - low) / (high - low) * inner[-1])
-    return block * BLOCK + member, (sums[-1] > LEAST_TOTAL) & (sums[-1] < math.inf)
+def _weights(log2_evidence: Tensor, logits: Tensor) -> Tensor:
+    """In place of the first."""
+    return log2_evidence.add_(logits, alpha=1 / math.log(2)).exp2_()
+
+
+def _blocks(rows: Tensor, which: Ints) -> Tensor:
+    return torch.from_numpy(rows.numpy().reshape(-1, BLOCK).take(which, 0))
 
 
 def _running_sums(weights: Tensor) -> Floats:
-    """[parts + 1, n] from [n, parts], starting at zero."""
-    return (_triangle(weights.shape[1]) @ weights.double().T).numpy()
+    """Along each row, with the last repeated up to a power of two."""
+    spare = 2 ** (weights.shape[1] - 1).bit_length() - weights.shape[1]
+    return (pad(weights, (0, spare)) if spare else weights).cumsum(1, dtype=torch.float64).numpy()
 
 
-@cache
-def _triangle(parts: int) -> Tensor:
-    return torch.ones(parts + 1, parts, dtype=torch.float64).tril_(-1)
-
-
-def _passed(sums: Floats, point: Floats) -> Ints:
-    return (sums[1:-1] <= point).view(np.uint8).sum(0, np.uint8).astype(np.int64)
+def _search(sums: Floats, row: Ints, u: Floats) -> Ints:
+    """A draw from each `row` of running sums, by a binary search that leaves the rows where they are."""
+    flat, width = sums.ravel(), sums.shape[1]
+    at = row * width
+    with np.errstate(invalid="ignore"):
+        point = u * flat[width - 1 :].take(at)
+    for bit in reversed(range(width.bit_length() - 1)):
+        at += (flat[2**bit - 1 :].take(at) <= point) * 2**bit
+    return at & (width - 1)

@@ -74,7 +74,7 @@ class SampleRun(Run):
         labels = [self._spec.label, None] if self._steering.guided else [self._spec.label]
         return Rows.join([Rows(tokens, self._grid[step], label_column(c, len(live)), row, position) for c in labels])
 
-    def _accept(self, logits: Tensor) -> None:
+    def accept(self, logits: Tensor) -> None:
         cohort, at, steering = self._cohort, self._asked, self._steering
         logits = steering.guide(logits)
         if steering.restricts:

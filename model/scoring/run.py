@@ -13,6 +13,7 @@ from torch import Tensor
 
 from unnoise.model.chain import Chain
 from unnoise.model.lengths import Lengths
+from unnoise.model.probability import refuse_damaged
 from unnoise.model.run import Floats, Ints, Room, Rows, Run, time_grid
 from unnoise.model.scoring import general, masked
 from unnoise.model.scoring.probe import Probe, Task
@@ -92,7 +93,8 @@ class ScoreRun(Run):
         self._rows = Rows.join(parts) if parts else None
         return self._rows
 
-    def _accept(self, logits: Tensor) -> None:
+    def accept(self, logits: Tensor) -> None:
+        refuse_damaged(logits)
         if self._chain.predicts == "posterior" and (rows := self._rows):
             xt, t = rows.tokens[rows.row, rows.position], rows.t[rows.row]
             logits = self._chain.process.from_posterior(logits, torch.from_numpy(xt), torch.from_numpy(t))

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from unnoise.errors import InvalidRequest
 from unnoise.model.chain import Chain
 from unnoise.model.denoisers.own import Own
+from unnoise.model.devices import keep_freed_memory
 from unnoise.model.loss import batch_loss
 from unnoise.model.run import NO_LABEL
 from unnoise.model.training.data import Data
@@ -56,6 +57,7 @@ class Trainer:
             tensor.copy_(tensors[name])
 
     def fit(self, state: Path, show: Callable[[float, str], None]) -> None:
+        keep_freed_memory()
         progress = self.progress
         began = time.monotonic() - progress.seconds
         if not progress.checks:

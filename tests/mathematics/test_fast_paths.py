@@ -31,6 +31,20 @@ def test_a_step_over_many_states_draws_from_the_reverse_step(name, symbols, s, t
     assert stats.chisquare(*cells).pvalue > 1e-4
 
 
+@pytest.mark.parametrize(("name", "symbols"), [("gaussian", 80), ("gaussian", 5), ("uniform", 5), ("absorbing", 5)])
+@pytest.mark.parametrize("damage", [torch.nan, torch.inf])
+def test_one_damaged_logit_is_refused_on_every_path(name, symbols, damage):
+    logits = torch.zeros(symbols).index_fill(0, torch.tensor(2), damage)
+    chain = D3PM(make_process(name, symbols, 8), lambda xt, t: logits.expand(*xt.shape, -1), 6)
+    for call in (
+        chain.sample,
+        lambda: chain.sample(temperature=0.5),
+        lambda: chain.likelihood(torch.ones(1, 6).long()),
+    ):
+        with pytest.raises(unnoise.DenoiserError, match="NaN or infinite"):
+            call()
+
+
 def test_an_image_is_the_same_alone_and_in_a_batch_at_other_times():
     table = torch.randn(64, 64, generator=torch.Generator().manual_seed(0))
     chain = D3PM(make_process("gaussian", 64, 5), lambda xt, t: table[xt], 1000)
