@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 import unnoise
-from benchmarks.speed import ratios, seconds
+from benchmarks.speed import ROUNDS, ratios, seconds
 from unnoise.model import D3PM, make_process
 from unnoise.model.forward import Forward
 
@@ -31,33 +31,42 @@ def free_denoiser():
 
 
 def over_denoiser(work):
-    """The whole time of some work, over that of its forward passes, replayed with nothing between them."""
-    passes, start = [], Forward.start
+    """The whole time of some work, over that of its forward passes.
 
-    def recording(forward, rows):
-        passes.append((forward, rows))
-        return start(forward, rows)
+    Each pass is made again as soon as it has ended, and timed alone, so that both sides meet the machine in one mood.
+    """
+    start, bare = Forward.start, []
 
-    with patch.object(Forward, "start", recording):
-        work()
-    return ratios(partial(seconds, work), lambda: seconds(lambda: [len(each.start(rows)()) for each, rows in passes]))
+    def twice(forward, rows):
+        pending = start(forward, rows)
+
+        def wait():
+            logits = pending()
+            bare.append(seconds(lambda: start(forward, rows)()))
+            return logits
+
+        return wait
+
+    def ratio():
+        bare.clear()
+        with patch.object(Forward, "start", twice):
+            return seconds(work) / sum(bare) - 1
+
+    work()
+    return [ratio() for _ in range(ROUNDS)]
 
 
 def overheads():
-    for name, steps, draws in (("shakespeare", 1000, 128), ("mnist", 100, 128), ("fashion", 50, 32)):
+    for name, count, steps, draws in (("shakespeare", 2, 1000, 128), ("mnist", 8, 100, 128), ("fashion", 8, 100, 32)):
         model = unnoise.load(name, "cpu")
         inputs = [sample.tokens for sample in model.sample(2, seed=0, steps=20).samples]
-        yield (
-            f"Sampling `{name}`, over its denoiser",
-            "≤ 1.15",
-            over_denoiser(partial(model.sample, 4 // (1 + (steps > 100)), seed=0, steps=steps)),
+        sample = partial(model.sample, count, seed=0, steps=steps)
+        yield f"Sampling {count} of `{name}` in {steps} steps, over its denoiser", "≤ 1.15", over_denoiser(sample)
+        score, target = (
+            partial(model.likelihood, inputs, draws=draws, seed=0),
+            "none" if name == "fashion" else "≤ 1.15",
         )
-        target = "none" if name == "fashion" else "≤ 1.15"
-        yield (
-            f"Scoring `{name}`, likewise",
-            target,
-            over_denoiser(partial(model.likelihood, inputs, draws=draws, seed=0)),
-        )
+        yield f"Scoring 2 of `{name}` with {draws} draws, likewise", target, over_denoiser(score)
 
 
 def frames():

@@ -18,7 +18,7 @@ from unnoise.model.processes.base import Process, Time, Tokens
 from unnoise.model.run import Floats, Ints
 
 SCRATCH_ENTRIES = 2**22
-"""Matrices gathered for one operation, and the cache of products over skipped steps, each stay near this size."""
+"""Matrices gathered for one operation, or kept for the next, stay near this size."""
 
 
 class DenseProcess(Process):
@@ -164,7 +164,8 @@ class DenseProcess(Process):
 
     @cached_property
     def _product(self) -> Callable[[int, int], Tensor]:
-        @lru_cache(maxsize=max(1, SCRATCH_ENTRIES // self.states**2))
+        # A grid's products take T multiplications in all, so room is made for any grid that skips much.
+        @lru_cache(maxsize=max(1, SCRATCH_ENTRIES // self.states**2, self.timesteps // 4))
         def product(s: int, t: int) -> Tensor:
             return self._qbar[t - s] if s in (0, t) else reduce(torch.mm, map(self._step, range(s + 1, t + 1)))
 

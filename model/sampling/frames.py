@@ -7,7 +7,7 @@ import torch
 
 from unnoise.model.probability import draw
 from unnoise.model.processes import Process
-from unnoise.model.run import PAD, Ints
+from unnoise.model.run import PAD, Flags, Ints
 from unnoise.model.sampling.cohort import Cohort
 from unnoise.model.sampling.noise import Use, uniforms
 from unnoise.specs.sample import WATCHED
@@ -47,6 +47,10 @@ class FrameRecorder:
                 tokens[sample, position] = draw(posterior, u).numpy()
             frames.append(RawFrame(t := s, "forward", tokens.copy(), np.full_like(tokens, PAD)))
         return frames[::-1]
+
+    def would_record(self, sample: Ints, next_step: Ints) -> Flags:
+        """Whether each of these watched samples passes a frame on its way to `next_step`."""
+        return np.searchsorted(self._stops, next_step, side="right") > self._passed[sample]
 
     def record(self, next_step: Ints) -> list[RawFrame]:
         """The frames now complete, given that each sample stays as it is until its `next_step`."""

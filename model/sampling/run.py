@@ -61,9 +61,11 @@ class SampleRun(Run):
         if len(live) > (limit := max(1, room.tokens // width)):
             live = np.sort(live[np.argsort(self._next_step[live], kind="stable")[:limit]])
         step, tokens = self._next_step[live], self._cohort.tokens.take(live, 0)
-        wanted = moving = self._order.candidates(self._due.take(live, 0), step)
-        if self._recorder:  # a guess at x_0 needs the whole row
-            wanted = moving | ((live < self._recorder.watched)[:, None] & (tokens != PAD))
+        wanted = moving = self._order.candidates(due := self._due.take(live, 0), step)
+        # A frame's guess at x_0 needs the whole row.
+        if self._recorder and len(shown := self._framed(live, np.where(moving, self._spec.steps, due).min(1))):
+            wanted = moving.copy()
+            wanted[shown] = tokens[shown] != PAD
         if len(flat := wanted.ravel().nonzero()[0]) > (most := max(room.places, 0)):
             fit = max(1, flat[most] // width)
             live, step, tokens, flat = live[:fit], step[:fit], tokens[:fit], flat[flat < fit * width]
@@ -79,29 +81,37 @@ class SampleRun(Run):
         logits = steering.guide(logits)
         if steering.restricts:
             logits = steering.restrict(logits, at.position, cohort.given.take(at.place))
-        if self._recorder:
-            seen = slice(int(at.sample.searchsorted(self._recorder.watched)))
-            self._recorder.guesses.put(at.place[seen], self._guesses(logits[seen], at.some(seen)))
-            if len(moving := self._moving.nonzero()[0]) < len(logits):
-                at, logits = at.some(moving), logits[torch.from_numpy(moving)]
+        prediction = (logits, *self._state(at)) if self._recorder else None
+        if self._recorder and len(moving := self._moving.nonzero()[0]) < len(logits):
+            at, logits = at.some(moving), logits[torch.from_numpy(moving)]
         if steering.sharpens:
             logits = steering.sharpen(logits, *self._state(at))
         if self._is_posterior:  # after steering, which is meant for the prediction itself
             logits = self._process.from_posterior(logits, *self._state(at))
         self._order.advance(cohort, self._due, at, logits)
         self._next_step[self._live] = self._due.take(self._live, 0).min(1)
+        if prediction:
+            self._note_guesses(*prediction)
         self._settle()
 
     def _state(self, at: Candidates) -> tuple[Tensor, Tensor]:
         """x_t and t."""
         return torch.from_numpy(self._cohort.tokens.take(at.place)), torch.from_numpy(self._grid[at.step])
 
-    def _guesses(self, logits: Tensor, at: Candidates) -> Ints:
-        if self._is_posterior or self._process.masks:
-            return logits.numpy().argmax(1)
-        return by_pieces(
-            lambda *piece: self._process.origin_logits(*piece).argmax(-1), logits, *self._state(at)
-        ).numpy()
+    def _framed(self, live: Ints, next_step: Ints) -> Ints:
+        """Which of `live` are watched, and pass a frame on their way to `next_step`."""
+        assert self._recorder
+        watched = slice(live.searchsorted(self._recorder.watched))
+        return np.flatnonzero(self._recorder.would_record(live[watched], next_step[watched]))
+
+    def _note_guesses(self, logits: Tensor, xt: Tensor, t: Tensor) -> None:
+        assert self._recorder
+        for sample in self._live[self._framed(self._live, self._next_step[self._live])]:
+            own = slice(*self._asked.sample.searchsorted([sample, sample + 1]))
+            belief = logits[own]
+            if not (self._is_posterior or self._process.masks):
+                belief = by_pieces(self._process.origin_logits, belief, xt[own], t[own])
+            self._recorder.guesses.put(self._asked.place[own], belief.numpy().argmax(1))
 
     def _begin_cohort(self) -> None:
         spec, done = self._spec, len(self.samples)

@@ -36,8 +36,8 @@ class ImageCodec(Codec):
         return (np.arange(256) * (self.levels - 1) / 255).round().astype(np.uint8)
 
     def decode(self, tokens: list[int], hole: str = "_", within: Sequence[float] | None = None) -> str:
-        pixels = self.pixels(np.array(tokens))
-        shown = (np.reshape(tokens, pixels.shape) < self.levels).all(-1, keepdims=True)
+        pixels = self.pixels(states := np.array(tokens, np.int16))
+        shown = (states.reshape(pixels.shape) < self.levels).all(-1, keepdims=True)
         return data_url(pixels if shown.all() else np.concatenate([pixels, shown * np.uint8(255)], -1))
 
     def pixels(self, tokens: NDArray[Any]) -> Pixels:
