@@ -20,7 +20,9 @@ from unnoise.worker.engine import Engine, Ticket
 log = logging.getLogger(__name__)
 
 REPORT_SECONDS = 0.25
-"""The longest gap between writes, and so the longest that a canceled job keeps its rows."""
+"""The gap between writes, and so the longest that a canceled job keeps its rows."""
+REPORTS_A_SECOND = 64
+"""Of all jobs together. Each takes the GIL from the engine, so in a crowd the gap is longer."""
 _SPEC: TypeAdapter[AnySpec] = TypeAdapter(AnySpec)
 
 
@@ -58,7 +60,7 @@ class Attempt:
         ticket, steps_seen = engine.submit(self._model.name, work.forward, work.run), engine.steps
         try:
             while True:
-                ticket.changed.wait(REPORT_SECONDS)
+                ticket.changed.wait(min(max(REPORT_SECONDS, engine.jobs / REPORTS_A_SECOND), self._lease / 4))
                 ticket.changed.clear()
                 ended = ticket.ended  # read first: whatever the run made before it ended is then collected
                 self._collect(work, ticket, total)

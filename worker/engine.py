@@ -43,6 +43,10 @@ class Engine:
         self._rotation: list[Ticket] = []
         self._wake = threading.Event()
 
+    @property
+    def jobs(self) -> int:
+        return len(self._rotation)
+
     def submit(self, model: str, forward: Forward, run: Run) -> Ticket:
         """Safe from any thread, as is setting the ticket's `dropped`."""
         self._arrivals.append(ticket := Ticket(model, forward, run))

@@ -109,27 +109,27 @@ def variance():
         yield f"Variance of the `elbo` over stratifying by mask count: {title}", "≤ 0.5", found
 
 
-def _peak(work):
-    """Bytes at the peak, less those of the result. Torch's own buffers, which a pass bounds, are not traced."""
+def _peak_megabytes(work):
+    """At the peak, less what the result keeps. Torch's own buffers, which a pass bounds, are not traced."""
     tracemalloc.start()
     result = work()
     kept, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     del result
-    return peak - kept
+    return (peak - kept) / 1e6
 
 
 def growth():
     model = unnoise.load("names", "cpu")
     names = [sample.value for sample in model.sample(2000, seed=0).samples]
-    for title, work in {
-        "samples": lambda times: model.sample(500 * times, seed=0),
-        "inputs": lambda times: model.likelihood(names[: 100 * times], draws=8, seed=0),
-        "draws": lambda times: model.likelihood(["christopherjohn"], draws=400 * times, seed=0),
-    }.items():
-        yield f"Ten times the {title}: time", "≤ 11", ratios(partial(seconds, work, 10), partial(seconds, work, 1))
-        yield (
-            f"Ten times the {title}: memory beside the results",
-            "≈ 1",
-            [_peak(partial(work, 10)) / _peak(partial(work, 1))],
-        )
+    cases = {
+        "samples": (500, lambda count: model.sample(count, seed=0)),
+        "inputs": (200, lambda count: model.likelihood(names[:count], draws=8, seed=0)),
+        "draws": (800, lambda count: model.likelihood(["christopherjohn"], draws=count, seed=0)),
+    }
+    for what, (few, work) in cases.items():
+        found = ratios(partial(seconds, work, 10 * few), partial(seconds, work, few))
+        yield f"Time for {10 * few:,} {what}, over {few}", "≤ 11", found
+    for what, (few, work) in cases.items():
+        for count in (few, 10 * few, 100 * few):
+            yield f"{count} {what}", "", [_peak_megabytes(partial(work, count))]

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import numpy as np
 
 import unnoise
-from benchmarks.speed import ratios, seconds
+from benchmarks.speed import ROUNDS, ratios, seconds
 from benchmarks.speed.rivals import no_op_celery
 from tests.support.commands import ROOT, free_port, running, wait_for
 from tests.support.service import ASYNC, Api, service
@@ -128,11 +128,14 @@ def idle():
             return latency
 
         celery.send_task("nothing").get(60)
-        added = ratios(
-            lambda: typical(served) - typical(lambda seed: model.sample(seed=seed)),
-            lambda: typical(lambda _: celery.send_task("nothing").get()),
-        )
-        yield "What the service adds to an idle request, over a Celery no-op", "≤ 3", added
+        sides = served, lambda seed: model.sample(seed=seed), lambda _: celery.send_task("nothing").get()
+
+        def added():
+            # Each comes after a pause, as an idle service's requests do.
+            times = np.array([[time.sleep(0.02) or seconds(side, seed) for side in sides] for seed in range(60)])
+            return np.median(times[:, 0] - times[:, 1]) / np.median(times[:, 2])
+
+        yield "What the service adds to an idle request, over a Celery no-op", "≤ 3", [added() for _ in range(ROUNDS)]
         yield (
             "One name behind 2,000 being scored, over its idle latency",
             "≤ 5",

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import one_hot, pad
@@ -83,7 +84,7 @@ class Process(ABC):
         logits, xt = torch.as_tensor(logits), _tokens("xt", xt, self.states)
         if logits.shape[-1:] != (self.symbols,):
             raise InvalidRequest(f"logits must be [..., {self.symbols}], one for each symbol, not {list(logits.shape)}")
-        xt = xt.expand(torch.broadcast_shapes(xt.shape, logits.shape[:-1]))
+        xt = xt.expand(np.broadcast_shapes(xt.shape, logits.shape[:-1]))
         probabilities = self._reverse(self.rule_out(logits.double(), xt, t), xt, s, t)
         return probabilities.to(torch.promote_types(logits.dtype, torch.float32))
 

@@ -59,7 +59,7 @@ class DenseProcess(Process):
     def spread(self, w: Tensor, t: Time) -> Tensor:
         if isinstance(t, int):
             return w @ self._qbar[t].to(w.device)
-        shape = torch.broadcast_shapes(w.shape[:-1], t.shape)
+        shape = np.broadcast_shapes(w.shape[:-1], t.shape)
         rows, times = w.expand(*shape, -1).reshape(-1, self.states), t.expand(shape).reshape(-1).cpu()
         distinct, counts = times.unique(return_counts=True)
         if len(times) * self.states**2 <= min(SCRATCH_ENTRIES, 2**14 * len(distinct)):
