@@ -18,9 +18,10 @@ from unnoise.settings import Precision
 
 log = logging.getLogger(__name__)
 
-BATCH_TOKENS = {"cpu": 2048, "cuda": 131_072}
-"""A CPU gains nothing from more, since the activations then outgrow its cache."""
-CHEAP_TOKEN_FACTOR = 8
+BATCH_TOKENS = {"cpu": 1024, "cuda": 131_072}
+"""On a CPU, for each thread up to `MOST_THREADS`. More gains no speed, and a job that arrives waits out a pass."""
+MOST_THREADS = 8
+CHEAP_TOKEN_FACTOR = 16
 BATCH_LOGITS = {"cpu": 2**22, "cuda": 2**24}
 FREE_MEMORY_SHARE = 0.4
 """The most of a GPU's free memory that a pass is planned to take. Other models may share it."""
@@ -37,8 +38,7 @@ class Forward:
         self.precision = "bfloat16" if automatic or precision == "bfloat16" else "float32"
 
         kind = "cuda" if self.is_asynchronous else "cpu"
-        has_cheap_tokens = kind == "cpu" and getattr(denoiser, "has_cheap_tokens", not isinstance(denoiser, nn.Module))
-        tokens = batch_tokens or BATCH_TOKENS[kind] * (CHEAP_TOKEN_FACTOR if has_cheap_tokens else 1)
+        tokens = batch_tokens or BATCH_TOKENS[kind] * (1 if self.is_asynchronous else _cpu_factor(denoiser))
         places = BATCH_LOGITS[kind] // chain.process.symbols
         is_selective = isinstance(denoiser, Selective) and denoiser.spares_other_places
         self.room = Room(tokens if is_selective else min(tokens, places), places)
@@ -89,6 +89,11 @@ class Forward:
             return self._graphs.logits(rows)
         parts = map(torch.from_numpy, (rows.tokens, rows.t, rows.label, rows.row, rows.position))
         return self.chain._logits(*(part.to(self.device) for part in parts))
+
+
+def _cpu_factor(denoiser: Denoiser) -> int:
+    has_cheap_tokens = getattr(denoiser, "has_cheap_tokens", not isinstance(denoiser, nn.Module))
+    return min(torch.get_num_threads(), MOST_THREADS) * (CHEAP_TOKEN_FACTOR if has_cheap_tokens else 1)
 
 
 def drive(forward: Forward, run: Run, after_step: Callable[[], None] = lambda: None) -> None:

@@ -32,7 +32,7 @@ class Ticket:
     changed: threading.Event = field(default_factory=threading.Event)
 
 
-LEAST_SHARE = 32
+LEAST_SHARE = 16
 Batch = list[tuple[Ticket, Rows]]
 
 
