@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from unnoise.errors import InvalidRequest, quote
 from unnoise.model.arguments import whole_number
-from unnoise.model.denoisers.base import Predicts, Selective, logits_of
+from unnoise.model.denoisers.base import Network, Predicts, Selective, logits_of
+from unnoise.model.logistic import Logistic, Prediction
 from unnoise.model.processes import Process
 from unnoise.model.run import NO_LABEL
 
@@ -54,7 +55,20 @@ class Chain:
 
     def _logits(self, xt: Tensor, t: Tensor, label: Tensor, row: Tensor, position: Tensor) -> Tensor:
         """Logits [places, symbols] at the places (row[i], position[i])."""
-        extra = {"label": label.where(label != NO_LABEL, self.labels)} if self.labels else {}
+        extra = self._labelled(label)
         if isinstance(self.denoiser, Selective):
             return self.denoiser.logits_at(xt, t, row, position, **extra)
         return logits_of(self.denoiser(xt, t, **extra), (*xt.shape, self.process.symbols), row, position)
+
+    def _answer(self, xt: Tensor, t: Tensor, label: Tensor, row: Tensor, position: Tensor) -> Tensor:
+        """The same, in the briefest form that the denoiser has, which `_prediction` reads."""
+        if isinstance(self.denoiser, Network):
+            return self.denoiser.answer_at(xt, t, row, position, **self._labelled(label))
+        return self._logits(xt, t, label, row, position)
+
+    def _prediction(self, answer: Tensor) -> Prediction:
+        is_brief = isinstance(self.denoiser, Network) and self.denoiser.answers_briefly
+        return Logistic(answer, self.process.symbols) if is_brief else answer
+
+    def _labelled(self, label: Tensor) -> dict[str, Tensor]:
+        return {"label": label.where(label != NO_LABEL, self.labels)} if self.labels else {}

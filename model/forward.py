@@ -28,7 +28,7 @@ FREE_MEMORY_SHARE = 0.4
 
 
 class Forward:
-    """The logits come back to the CPU, where the chain's arithmetic is done. So a GPU is waited for once a pass."""
+    """The answers come back to the CPU, where the chain's arithmetic is done. So a GPU is waited for once a pass."""
 
     def __init__(self, chain: Chain, precision: Precision = "float32", batch_tokens: int | None = None) -> None:
         keep_freed_memory()
@@ -47,10 +47,10 @@ class Forward:
             self._graphs = Graphs(denoiser, self.device)
 
     def start(self, rows: Rows) -> Callable[[], Tensor]:
-        """Begin a pass. What it returns waits for the logits [places, symbols]."""
+        """Begin a pass. What it returns waits for the denoiser's answer, a row for each place."""
         try:
             with torch.no_grad(), self._precision():
-                return self._logits(rows).cpu
+                return self._answer(rows).cpu
         except torch.OutOfMemoryError:
             if len(rows) == 1:
                 raise
@@ -84,11 +84,11 @@ class Forward:
             return nullcontext()
         return torch.autocast(self.device.type, torch.bfloat16, cache_enabled=False)  # a graph cannot use the cache
 
-    def _logits(self, rows: Rows) -> Tensor:
+    def _answer(self, rows: Rows) -> Tensor:
         if self._graphs:
-            return self._graphs.logits(rows)
+            return self._graphs.answer(rows)
         parts = map(torch.from_numpy, (rows.tokens, rows.t, rows.label, rows.row, rows.position))
-        return self.chain._logits(*(part.to(self.device) for part in parts))
+        return self.chain._answer(*(part.to(self.device) for part in parts))
 
 
 def _cpu_factor(denoiser: Denoiser) -> int:
@@ -101,10 +101,10 @@ def drive(forward: Forward, run: Run, after_step: Callable[[], None] = lambda: N
     with evaluating(forward.chain.denoiser):
         while not run.finished:
             if rows := run.offer(forward.room):
-                logits = forward.start(rows)
+                answer = forward.start(rows)
                 if forward.is_asynchronous:
                     run.look_ahead(forward.room)
-                run.accept(logits())
+                run.accept(answer())
             after_step()
 
 

@@ -41,7 +41,7 @@ class Graphs:
             inputs[:, -2] = 1
             self._buckets.insert(0, Bucket(inputs, self._recorded(partial(self._outputs, inputs, padded=True))))
 
-    def logits(self, rows: Rows) -> Tensor:
+    def answer(self, rows: Rows) -> Tensor:
         labels = np.where(rows.label == NO_LABEL, self._network.shape.labels, rows.label)
         bucket = next((each for each in self._buckets if len(each.inputs) >= len(rows)), None)
         width = self._network.shape.length if bucket else rows.tokens.shape[1]
@@ -53,7 +53,7 @@ class Graphs:
         if bucket:
             bucket.inputs[: len(rows)] = inputs  # the rows after these keep what they held, which is valid
         outputs = bucket.replay() if bucket else self._outputs(inputs, padded=bool((tokens == PAD).any()))
-        return self._network.without_foreign(self._network.head(outputs.index_select(0, flat), xt), position)
+        return self._network.answer(outputs.index_select(0, flat), xt, position)
 
     def _outputs(self, inputs: Tensor, padded: bool) -> Tensor:
         return self._network.all_outputs(inputs[:, :-2], inputs[:, -2], inputs[:, -1], padded)

@@ -88,8 +88,8 @@ class Run(ABC):
         return rows
 
     @abstractmethod
-    def accept(self, logits: Tensor) -> None:
-        """Advance, given logits [places, symbols] for the rows last offered."""
+    def accept(self, answer: Tensor) -> None:
+        """Advance, given the denoiser's answer at the places last offered."""
 
     def look_ahead(self, room: Room) -> None:  # noqa: B027 (it is optional)
         """While a GPU works on the rows last offered, get ready whatever does not depend on their logits."""

@@ -68,9 +68,9 @@ class Engine:
         if not self._rotation:
             return False
         if batch := self._schedule():
-            for ticket, logits in self._forward(batch):
+            for ticket, answer in self._forward(batch):
                 with _turn(ticket):
-                    ticket.run.accept(logits)
+                    ticket.run.accept(answer)
         self.steps += 1
         return True
 
@@ -103,7 +103,7 @@ class Engine:
                 for ticket in tickets:
                     with _turn(ticket):
                         ticket.run.look_ahead(first.forward.room.share(len(tickets)))
-            logits = pending()
+            answers = pending()
         except Exception as error:
             if len(batch) > 1:  # find the job at fault, so that it fails alone
                 return [answer for alone in batch for answer in self._forward([alone])]
@@ -112,7 +112,7 @@ class Engine:
         metrics.FORWARD_SECONDS.labels(first.model).observe(time.perf_counter() - began)
         metrics.BATCH_ROWS.labels(first.model).observe(len(rows))
         metrics.BATCH_JOBS.labels(first.model).observe(len(batch))
-        return list(zip(tickets, logits.split([len(part.row) for part in parts]), strict=True))
+        return list(zip(tickets, answers.split([len(part.row) for part in parts]), strict=True))
 
 
 @contextmanager

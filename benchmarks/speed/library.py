@@ -30,8 +30,8 @@ def free_denoiser():
         yield f"A step in softmaxes: `{name}`, K = {symbols}, L = {length}", f"≤ {target}", found
 
 
-def over_denoiser(work):
-    """The whole time of some work, over that of its forward passes.
+def over_denoiser(work, finish=lambda prediction: prediction[:]):
+    """The whole time of some work, over that of its forward passes, up to the logits unless `finish` stops short.
 
     Each pass is made again as soon as it has ended, and timed alone, so that both sides meet the machine in one mood.
     """
@@ -41,9 +41,9 @@ def over_denoiser(work):
         pending = start(forward, rows)
 
         def wait():
-            logits = pending()
-            bare.append(seconds(lambda: start(forward, rows)()))
-            return logits
+            answer = pending()
+            bare.append(seconds(lambda: finish(forward.chain._prediction(start(forward, rows)()))))
+            return answer
 
         return wait
 
@@ -62,6 +62,8 @@ def overheads():
         inputs = [sample.tokens for sample in model.sample(2, seed=0, steps=20).samples]
         sample = partial(model.sample, count, seed=0, steps=steps)
         yield f"Sampling {count} of `{name}` in {steps} steps, over its denoiser", "≤ 1.15", over_denoiser(sample)
+        if name == "fashion":
+            yield "Likewise, over its network without the logistic head", "none", over_denoiser(sample, id)
         score, target = (
             partial(model.likelihood, inputs, draws=draws, seed=0),
             "none" if name == "fashion" else "≤ 1.15",

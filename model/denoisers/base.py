@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor, nn
 
 from unnoise.errors import DenoiserError
-from unnoise.model.denoisers.heads import LOGISTIC_OUTPUTS, logistic_head
+from unnoise.model.logistic import LOGISTIC_OUTPUTS, Logistic
 
 TIME_FEATURES = 8
 Predicts = Literal["weights", "posterior"]
@@ -85,6 +85,7 @@ class Network(Selective):
     def __init__(self, config: NetworkConfig, shape: Shape, condition_width: int) -> None:
         super().__init__(shape, config.uses_time)
         self.is_logistic = config.head == "logistic"
+        self.answers_briefly = self.is_logistic and not shape.sizes
         self.outputs = LOGISTIC_OUTPUTS if self.is_logistic else shape.symbols
         width = condition_width
         self.label = nn.Embedding(shape.labels + 1, width) if shape.labels else None
@@ -98,14 +99,23 @@ class Network(Selective):
         """[places, outputs], for xt [B, L] and a vector for each row that says its time and label."""
 
     def _logits_at(self, xt: Tensor, t: Tensor, row: Tensor, position: Tensor, label: Tensor | None) -> Tensor:
-        return self.head(self.outputs_at(xt, self._condition(t, label), row, position), xt[row, position])
+        return self._head(self.outputs_at(xt, self._condition(t, label), row, position), xt[row, position])
 
     def all_outputs(self, xt: Tensor, t: Tensor, label: Tensor, padded: bool) -> Tensor:
         """[B * L, outputs]. No shape in it depends on a value, so a GPU need not be waited for."""
         return self.outputs_at(xt, self._condition(t, label), *every_place(xt))
 
-    def head(self, outputs: Tensor, xt: Tensor) -> Tensor:
-        return logistic_head(outputs.float(), xt, self.shape.symbols) if self.is_logistic else outputs.float()
+    def _head(self, outputs: Tensor, xt: Tensor) -> Tensor:
+        return Logistic.of(outputs.float(), xt, self.shape.symbols)[:] if self.is_logistic else outputs.float()
+
+    def answer_at(self, xt: Tensor, t: Tensor, row: Tensor, position: Tensor, label: Tensor | None = None) -> Tensor:
+        return self.answer(self.outputs_at(xt, self._condition(t, label), row, position), xt[row, position], position)
+
+    def answer(self, outputs: Tensor, xt: Tensor, position: Tensor) -> Tensor:
+        """What inference takes back from the device: logits, or if it `answers_briefly`, a logistic's parameters."""
+        if self.answers_briefly:
+            return Logistic.of(outputs.float(), xt, self.shape.symbols).parameters
+        return self.without_foreign(self._head(outputs, xt), position)
 
     def _condition(self, t: Tensor, label: Tensor | None) -> Tensor | None:
         parts = []

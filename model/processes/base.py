@@ -20,6 +20,7 @@ from torch import Tensor
 from torch.nn.functional import one_hot, pad
 
 from unnoise.errors import InvalidRequest
+from unnoise.model.logistic import Prediction
 from unnoise.model.probability import safe_log
 from unnoise.model.run import Floats, Ints
 
@@ -120,7 +121,7 @@ class Process(ABC):
         """The most that the chance of a token moving from t to s can be, whatever the denoiser says."""
 
     @abstractmethod
-    def step_back(self, logits: Tensor, xt: Ints, s: Ints, t: Ints, bound: Floats, u: Floats) -> Ints:
+    def step_back(self, logits: Prediction, xt: Ints, s: Ints, t: Ints, bound: Floats, u: Floats) -> Ints:
         """Draw x_s by `reverse`, for tokens that became candidates with chance `bound`, from uniforms [2, tokens]."""
 
     @abstractmethod

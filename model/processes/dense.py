@@ -12,10 +12,12 @@ import torch
 from torch import Tensor
 
 from unnoise.errors import InvalidRequest
+from unnoise.model.logistic import Logistic, Prediction
 from unnoise.model.probability import by_pieces, draw, entropy, move_or_stay
 from unnoise.model.processes import many_states
 from unnoise.model.processes.base import Process, Time, Tokens
 from unnoise.model.run import Floats, Ints
+from unnoise.model.sampling.noise import renewed
 
 SCRATCH_ENTRIES = 2**22
 """Matrices gathered for one operation, or kept for the next, stay near this size."""
@@ -85,7 +87,7 @@ class DenseProcess(Process):
     def can_move(self, xt: Tokens) -> Any:
         return xt >= 0
 
-    def step_back(self, logits: Tensor, xt: Ints, s: Ints, t: Ints, bound: Floats, u: Floats) -> Ints:
+    def step_back(self, logits: Prediction, xt: Ints, s: Ints, t: Ints, bound: Floats, u: Floats) -> Ints:
         # The reverse step is a mixture of posteriors, so draw x_0 and then x_s: exact, and no K x K product.
         def origins(logits: Tensor, xt: Tensor, t: Tensor, u: Tensor) -> Tensor:
             return draw(self.origin_logits(logits, xt, t).softmax(-1), u)
@@ -93,15 +95,19 @@ class DenseProcess(Process):
         def whole_step(logits: Tensor, xt: Tensor, s: Tensor, t: Tensor, u: Tensor) -> Tensor:
             return draw(self.bridge(origins(logits, xt, t, u[:, 0]), xt, s, t), u[:, 1])
 
-        if logits.dtype != torch.float32 or not many_states.suits(self.symbols, self.states):
-            return by_pieces(whole_step, logits, *map(torch.from_numpy, (xt, s, t, u.T))).numpy()
+        is_float32 = isinstance(logits, Logistic) or logits.dtype == torch.float32
+        if not (is_float32 and many_states.suits(self.symbols, self.states)):
+            return by_pieces(whole_step, logits[:], *map(torch.from_numpy, (xt, s, t, u.T))).numpy()
         xs = np.empty_like(xt)
         for first, stop in pairwise([0, *np.flatnonzero(t[1:] != t[:-1]) + 1, len(t)]):
             some, step = slice(first, stop), self._step_tables(int(s[first]), int(t[first]))
-            x0, is_sound = step.origins(logits[some], xt[some], u[0, some])
-            if len(faint := first + np.flatnonzero(~is_sound)):
-                columns = (torch.from_numpy(column[faint]) for column in (xt, t, u[0]))
-                x0[faint - first] = by_pieces(origins, logits[faint], *columns)
+            if isinstance(logits, Logistic):
+                x0, is_drawn = step.proposed_origins(logits, np.arange(first, stop), xt[some], renewed(u[0, some]))
+            else:
+                x0, is_drawn = step.origins(logits[some], xt[some], u[0, some])
+            if len(left := first + np.flatnonzero(~is_drawn)):
+                columns = (torch.from_numpy(column[left]) for column in (xt, t, u[0]))
+                x0[left - first] = by_pieces(origins, logits[left], *columns)
             xs[some] = step.bridge(x0, xt[some], u[1, some])
         return xs
 
@@ -109,9 +115,7 @@ class DenseProcess(Process):
     def _step_tables(self) -> Callable[[int, int], many_states.Step]:
         @lru_cache(maxsize=max(2, SCRATCH_ENTRIES // self.states**2))
         def tables(s: int, t: int) -> many_states.Step:
-            return many_states.Step.of(
-                self._qbar[s], self._step(t) if t - s == 1 else self._product(s, t), self._qbar[t]
-            )
+            return many_states.Step(self._qbar[s], self._step(t) if t - s == 1 else self._product(s, t), self._qbar[t])
 
         return tables
 

@@ -1,13 +1,14 @@
 """The two draws of a dense process's reverse step, in as few passes over [tokens, states] as can be."""
 
 import math
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from unnoise.model.logistic import Logistic
 from unnoise.model.probability import draw
 from unnoise.model.run import Flags, Floats, Ints
 from unnoise.model.sampling.noise import renewed
@@ -23,24 +24,18 @@ def suits(symbols: int, states: int) -> bool:
     return symbols == states and states % BLOCK == 0 and 4 <= states // BLOCK <= 256
 
 
-class Step(NamedTuple):
+class Step:
     """The tables for one step from t to s."""
 
-    log2_evidence: Tensor
-    """log2 Qbar_t[a, x], by x."""
-    leaving: Tensor
-    """Qbar_s[a, j], by a."""
-    peaks: Floats
-    """The largest of each of those rows."""
-    arriving: Tensor
-    """Q_{s,t}[j, x], by x."""
-    arrived: Floats
-    """Its running sums."""
+    def __init__(self, qbar_s: Tensor, step: Tensor, qbar_t: Tensor) -> None:
+        self._leaving, self._arriving, self._evidence = qbar_s, step.T.contiguous(), qbar_t
+        self._leaving_peaks, self._evidence_peaks = qbar_s.amax(1).numpy(), qbar_t.amax(0).numpy()
+        self._arrived = _running_sums(self._arriving)
 
-    @classmethod
-    def of(cls, qbar_s: Tensor, step: Tensor, qbar_t: Tensor) -> "Step":
-        arriving, evidence = step.T.contiguous(), qbar_t.log2().float().T.contiguous()
-        return cls(evidence, qbar_s, qbar_s.amax(1).numpy(), arriving, _running_sums(arriving))
+    @cached_property
+    def _log2_evidence(self) -> Tensor:
+        """log2 Qbar_t[a, x], by x."""
+        return self._evidence.log2().float().T.contiguous()
 
     def origins(self, logits: Tensor, xt: Ints, u: Floats) -> tuple[Ints, Flags]:
         """x_0 in proportion to w[x_0] Qbar_t[x_0, x_t], and whether float32 could hold those weights.
@@ -52,28 +47,42 @@ class Step(NamedTuple):
         size, blocks, each = PIECE_LOGITS // states, states // BLOCK, np.arange(count)
         scratch, by_block = torch.empty(min(size, count), states), torch.empty(count * blocks)
         for some, x_some, out in zip(logits.split(size), x.split(size), by_block.split(size * blocks), strict=True):
-            evidence = torch.index_select(self.log2_evidence, 0, x_some, out=scratch[: len(some)])
+            evidence = torch.index_select(self._log2_evidence, 0, x_some, out=scratch[: len(some)])
             torch.mv(_weights(evidence, some).view(-1, BLOCK), _ONES, out=out)
         sums = _running_sums(by_block.view(count, blocks))
         block, total = np.minimum(_search(sums, each, u), blocks - 1), sums[:, -1]
         # Making the chosen block's weights again costs less than keeping all, which would not fit in the cache.
-        chosen = _blocks(self.log2_evidence, xt * blocks + block), _blocks(logits, each * blocks + block)
+        chosen = _blocks(self._log2_evidence, xt * blocks + block), _blocks(logits, each * blocks + block)
         member = _search(_running_sums(_weights(*chosen)), each, renewed(u))
         return block * BLOCK + member, (total > LEAST_TOTAL) & (total < math.inf)
 
+    def proposed_origins(self, w: Logistic, places: Ints, xt: Ints, u: Floats) -> tuple[Ints, Flags]:
+        """The same draw with no logits, and whether it was made: most tokens accept one of a few proposals from w."""
+        x0, left, evidence = np.full_like(xt, -1), np.arange(len(xt)), self._evidence.numpy()
+        for _ in range(PROPOSALS):
+            proposed, u = w.draw(places[left], u), renewed(u)
+            is_taken = u * self._evidence_peaks[xt] < evidence.take(proposed * len(evidence) + xt)
+            x0[left] = np.where(is_taken, proposed, -1)
+            if not len(refused := np.flatnonzero(~is_taken)):
+                break
+            left, xt, u = left[refused], xt[refused], renewed(u[refused])
+        return x0, x0 >= 0
+
     def bridge(self, x0: Ints, xt: Ints, u: Floats) -> Ints:
         """x_s from the posterior. Most tokens accept a proposal from Q_{s,t}[:, x_t], which needs no row of weights."""
-        xs, left, states = np.empty_like(xt), np.arange(len(xt)), len(self.peaks)
+        xs, left, states = np.empty_like(xt), np.arange(len(xt)), len(self._leaving_peaks)
         for _ in range(PROPOSALS):
-            xs[left] = proposed = _search(self.arrived, xt, u)
+            xs[left] = proposed = _search(self._arrived, xt, u)
             u = renewed(u)
-            refused = np.flatnonzero(u * self.peaks[x0] >= self.leaving.numpy().take(x0 * states + proposed))
+            refused = np.flatnonzero(u * self._leaving_peaks[x0] >= self._leaving.numpy().take(x0 * states + proposed))
             if not len(refused):
                 return xs
             left, x0, xt, u = left[refused], x0[refused], xt[refused], renewed(u[refused])
         for start in range(0, len(left), size := PIECE_LOGITS // 4 // states):
             a, x, v = (torch.from_numpy(part[start : start + size]) for part in (x0, xt, u))
-            xs[left[start : start + size]] = draw(self.leaving.index_select(0, a) * self.arriving.index_select(0, x), v)
+            xs[left[start : start + size]] = draw(
+                self._leaving.index_select(0, a) * self._arriving.index_select(0, x), v
+            )
         return xs
 
 

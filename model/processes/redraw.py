@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 from torch.special import entr
 
+from unnoise.model.logistic import Prediction
 from unnoise.model.probability import by_pieces, draw, entropy
 from unnoise.model.processes.base import Process, Time, Tokens
 from unnoise.model.run import Floats, Ints
@@ -61,7 +62,7 @@ class RedrawProcess(Process):
         kept, share = self._log_kept(0, s).exp(), 1 / len(self._targets)
         return (self.redrawn(s, t) * (1 - share + kept * share) / self.redrawn(0, t)).clamp(max=1)
 
-    def step_back(self, logits: Tensor, xt: Ints, s: Ints, t: Ints, bound: Floats, u: Floats) -> Ints:
+    def step_back(self, logits: Prediction, xt: Ints, s: Ints, t: Ints, bound: Floats, u: Floats) -> Ints:
         # In NumPy, whose calls cost less: there are few candidates, and a step is mostly calls.
         def move(logits: Tensor, which: Tensor) -> Tensor:
             at, w = which.numpy(), logits.softmax(-1).numpy()
@@ -74,7 +75,7 @@ class RedrawProcess(Process):
             target = (earlier.cumsum(1) <= point[:, None]).sum(1)
             return torch.from_numpy(np.where(target < self.states, target, here[1]))
 
-        return by_pieces(move, logits, torch.arange(len(xt))).numpy()
+        return by_pieces(move, logits[:], torch.arange(len(xt))).numpy()
 
     def can_move(self, xt: Tokens) -> Any:
         return (xt >= self._targets.start) & (xt < self._targets.stop)
@@ -171,6 +172,6 @@ class Absorbing(RedrawProcess):
         surprise = -logits.double().log_softmax(-1).gather(-1, x0[..., None])[..., 0]
         return self.move_bound(torch.as_tensor(s), torch.as_tensor(t)) * surprise.where(xt == self.symbols, 0)
 
-    def step_back(self, logits: Tensor, xt: Ints, s: Ints, t: Ints, bound: Floats, u: Floats) -> Ints:
+    def step_back(self, logits: Prediction, xt: Ints, s: Ints, t: Ints, bound: Floats, u: Floats) -> Ints:
         # The bound is tight, so every candidate is revealed.
-        return by_pieces(lambda logits, u: draw(logits.softmax(-1), u), logits, torch.from_numpy(u[0])).numpy()
+        return by_pieces(lambda logits, u: draw(logits.softmax(-1), u), logits[:], torch.from_numpy(u[0])).numpy()

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from unnoise.model.logistic import Prediction
 from unnoise.model.probability import by_pieces, draw
 from unnoise.model.processes import Absorbing, Process
 from unnoise.model.run import PAD, Flags, Floats, Ints, time_grid
@@ -65,7 +65,7 @@ class ChainOrder:
         """Which positions need logits, for samples [n] that are each at their own `step`."""
         return due == step[:, None]
 
-    def advance(self, cohort: Cohort, due: Ints, at: Candidates, logits: Tensor) -> None:
+    def advance(self, cohort: Cohort, due: Ints, at: Candidates, logits: Prediction) -> None:
         """Move the candidates, and say in `due` when they are next."""
         keys, after = cohort.keys[at.sample], at.step + 1
         u = uniforms(keys, _STEP_USES, at.step, at.position)
@@ -104,8 +104,8 @@ class MostConfident(ChainOrder):
     def candidates(self, due: Ints, step: Ints) -> Flags:
         return due < self.steps
 
-    def advance(self, cohort: Cohort, due: Ints, at: Candidates, logits: Tensor) -> None:
-        u = torch.from_numpy(uniforms(cohort.keys[at.sample], Use.MOVE, at.step, at.position))
+    def advance(self, cohort: Cohort, due: Ints, at: Candidates, logits: Prediction) -> None:
+        logits, u = logits[:], torch.from_numpy(uniforms(cohort.keys[at.sample], Use.MOVE, at.step, at.position))
         drawn = by_pieces(lambda logits, u: draw(logits.softmax(-1), u), logits, u)
         surprise = by_pieces(partial(cross_entropy, reduction="none"), logits, drawn).numpy()
         # Within each sample, hand the earliest reveal times to the surest positions.

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from unnoise.model.chain import Chain
 from unnoise.model.lengths import Lengths
+from unnoise.model.logistic import Prediction
 from unnoise.model.probability import by_pieces
 from unnoise.model.run import PAD, Ints, Room, Rows, Run, label_column
 from unnoise.model.sampling.cohort import begin_cohort
@@ -29,6 +30,7 @@ class SampleRun(Run):
         self._order = ORDERS[spec.order](chain.process, spec.first_t, spec.steps)
         self._grid = self._order.grid
         self._steering = Steering(chain.process, spec, chain.length)
+        self._read = chain._prediction
         self._is_posterior = chain.predicts == "posterior"
         self.width = max(prompt.longest for prompt in spec.prompts)
         self._cohort_size = max(WATCHED, COHORT_TOKENS // self.width)
@@ -76,18 +78,19 @@ class SampleRun(Run):
         labels = [self._spec.label, None] if self._steering.guided else [self._spec.label]
         return Rows.join([Rows(tokens, self._grid[step], label_column(c, len(live)), row, position) for c in labels])
 
-    def accept(self, logits: Tensor) -> None:
-        cohort, at, steering = self._cohort, self._asked, self._steering
-        logits = steering.guide(logits)
+    def accept(self, answer: Tensor) -> None:
+        cohort, at, steering, logits = self._cohort, self._asked, self._steering, self._read(answer)
+        if steering.guided:
+            logits = steering.guide(logits[:])
         if steering.restricts:
-            logits = steering.restrict(logits, at.position, cohort.given.take(at.place))
+            logits = steering.restrict(logits[:], at.position, cohort.given.take(at.place))
         prediction = (logits, *self._state(at)) if self._recorder else None
         if self._recorder and len(moving := self._moving.nonzero()[0]) < len(logits):
             at, logits = at.some(moving), logits[torch.from_numpy(moving)]
         if steering.sharpens:
-            logits = steering.sharpen(logits, *self._state(at))
+            logits = steering.sharpen(logits[:], *self._state(at))
         if self._is_posterior:  # after steering, which is meant for the prediction itself
-            logits = self._process.from_posterior(logits, *self._state(at))
+            logits = self._process.from_posterior(logits[:], *self._state(at))
         self._order.advance(cohort, self._due, at, logits)
         self._next_step[self._live] = self._due.take(self._live, 0).min(1)
         if prediction:
@@ -104,7 +107,7 @@ class SampleRun(Run):
         watched = slice(live.searchsorted(self._recorder.watched))
         return np.flatnonzero(self._recorder.would_record(live[watched], next_step[watched]))
 
-    def _note_guesses(self, logits: Tensor, xt: Tensor, t: Tensor) -> None:
+    def _note_guesses(self, logits: Prediction, xt: Tensor, t: Tensor) -> None:
         assert self._recorder
         for sample in self._live[self._framed(self._live, self._next_step[self._live])]:
             own = slice(*self._asked.sample.searchsorted([sample, sample + 1]))

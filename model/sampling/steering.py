@@ -31,8 +31,6 @@ class Steering:
 
     def guide(self, logits: Tensor) -> Tensor:
         """Classifier-free guidance, from logits with the label stacked above the same places without it."""
-        if not self.guided:
-            return logits
         labelled, free = logits.chunk(2)
         guided = free + self._spec.guidance * (labelled - free)
         return guided.where(guided.isfinite(), labelled if self._spec.guidance else free)

@@ -93,8 +93,8 @@ class ScoreRun(Run):
         self._rows = Rows.join(parts) if parts else None
         return self._rows
 
-    def accept(self, logits: Tensor) -> None:
-        refuse_damaged(logits)
+    def accept(self, answer: Tensor) -> None:
+        refuse_damaged(logits := self._chain._prediction(answer)[:])
         if self._chain.predicts == "posterior" and (rows := self._rows):
             xt, t = rows.tokens[rows.row, rows.position], rows.t[rows.row]
             logits = self._chain.process.from_posterior(logits, torch.from_numpy(xt), torch.from_numpy(t))
