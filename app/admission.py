@@ -20,6 +20,7 @@ from unnoise.store.keys import Queue
 WORK = "tokens of denoiser work (rows times length)"
 FRAME_BYTES_A_TOKEN = {"sequence": 8, "text": 8, "image": 8, "tokens": 16, "table": 64}
 _NOT_ECHOED = {"model", "revision", "inputs", "given", "start", "reference"}
+_RESOLVED = {"seed", "steps", "frames", "draws"}
 
 
 def limits_of(settings: Settings) -> Limits:
@@ -29,45 +30,24 @@ def limits_of(settings: Settings) -> Limits:
 def admit(
     request: SampleRequest | LikelihoodRequest, model: ModelInfo, asynchronous: bool, idempotency_key: str | None
 ) -> Submission:
-    limits = model.limits
+    limits, codec = model.limits, model.codec
     assert limits
     _at_most("/inputs", len(request.inputs or ()), limits.inputs, "inputs")
-    codec = model.codec
     if isinstance(codec, ImageCodec):  # an image of any other size is refused from its header
         _at_most("/model", codec.height * codec.width, limits.pixels, "pixels an image")
     sizes = [most_tokens(value, codec) for value in request.inputs or ()]
     _at_most("/inputs", sum(sizes), limits.tokens, "tokens")
     spec: SampleSpec | LikelihoodSpec
     if isinstance(request, SampleRequest):
-        _at_most("/n", request.n * len(request.inputs or [None]), limits.samples, "samples")
-        _at_most("/frames", request.frames or 0, limits.frames, "frames")
-        spec = resolve_sample(request, model, default_frames=min(DEFAULT_FRAMES, limits.frames) if asynchronous else 0)
-        longest = [prompt.longest for prompt in spec.prompts]
-        _at_most("/n", spec.n * sum(longest), limits.tokens, "tokens")
-        frame = min(WATCHED, spec.count) * max(longest) * FRAME_BYTES_A_TOKEN[codec.kind] * (1 + bool(spec.start))
-        if request.frames is None:
-            spec.frames = min(spec.frames, limits.frame_bytes // frame)
-        _at_most("/frames", spec.frames * frame, limits.frame_bytes, "bytes of frames")
-        work = spec.n * sum(work_of_sample(request, model, each) for each in longest)
-        resolved = {"seed", "steps", "frames"}
+        spec = _sampling(request, model, limits, asynchronous)
     else:
-        _at_most("/draws", request.draws or 0, limits.draws, "draws")
-        _at_most("/reference", most_tokens(request.reference, codec), limits.tokens, "tokens")
-        if request.only is None and not isinstance(codec, SubwordCodec):  # known before any input is read
-            _at_most("", _scoring_work(request, model, zip(sizes, sizes, strict=True)), limits.work, WORK)
-        spec = resolve_likelihood(request, model)
-        rows = [item.tokens for item in spec.inputs]
-        shapes = [(len(tokens), len(spec.scored_positions(tokens))) for tokens in rows]
-        shapes += [(len(spec.reference),) * 2] if spec.reference and spec.only is None else []
-        work, resolved = _scoring_work(request, model, shapes), {"seed", "steps", "draws"}
-    _at_most("", work, limits.work, WORK)
-
+        spec = _scoring(request, model, limits, sizes)
     params: dict[str, Any] = request.model_dump(mode="json", exclude=_NOT_ECHOED, exclude_none=True)
     return Submission(
         queue=Queue(model.name, model.revision),
         kind=spec.kind,
         spec=spec.model_dump_json(),
-        params=params | spec.model_dump(include=resolved),
+        params=params | spec.model_dump(include=_RESOLVED),
         total=spec.progress_total,
         is_watched=not (asynchronous or idempotency_key),
         idempotency_key=idempotency_key,
@@ -75,15 +55,42 @@ def admit(
     )
 
 
+def _sampling(request: SampleRequest, model: ModelInfo, limits: Limits, asynchronous: bool) -> SampleSpec:
+    _at_most("/n", request.n * len(request.inputs or [None]), limits.samples, "samples")
+    _at_most("/frames", request.frames or 0, limits.frames, "frames")
+    spec = resolve_sample(request, model, default_frames=min(DEFAULT_FRAMES, limits.frames) if asynchronous else 0)
+    longest = [prompt.longest for prompt in spec.prompts]
+    _at_most("/n", spec.n * sum(longest), limits.tokens, "tokens")
+    frame = min(WATCHED, spec.count) * max(longest) * FRAME_BYTES_A_TOKEN[model.kind] * (1 + bool(spec.start))
+    if request.frames is None:
+        spec.frames = min(spec.frames, limits.frame_bytes // frame)
+    _at_most("/frames", spec.frames * frame, limits.frame_bytes, "bytes of frames")
+    _at_most("", spec.n * sum(work_of_sample(request, model, each) for each in longest), limits.work, WORK)
+    return spec
+
+
+def _scoring(request: LikelihoodRequest, model: ModelInfo, limits: Limits, sizes: list[int]) -> LikelihoodSpec:
+    def check_work(shapes: Iterable[tuple[int, int]]) -> None:
+        """For inputs of these lengths, each with so many positions scored."""
+        work = sum(count * work_of_score(request, model, *shape) for shape, count in Counter(shapes).items())
+        _at_most("", work, limits.work, WORK)
+
+    _at_most("/draws", request.draws or 0, limits.draws, "draws")
+    _at_most("/reference", most_tokens(request.reference, model.codec), limits.tokens, "tokens")
+    if request.only is None and not isinstance(model.codec, SubwordCodec):  # known before any input is read
+        check_work(zip(sizes, sizes, strict=True))
+    spec = resolve_likelihood(request, model)
+    shapes = [(len(item.tokens), len(spec.scored_positions(item.tokens))) for item in spec.inputs]
+    if spec.reference and spec.only is None:
+        shapes.append((len(spec.reference), len(spec.reference)))
+    check_work(shapes)
+    return spec
+
+
 def _at_most(pointer: str, asked: int, limit: int, what: str) -> None:
     if asked > limit:
         shown = f"{asked:,}" if asked < 10**15 else "too many"
         raise InvalidRequest.at(pointer, f"asks for {shown} {what}; the limit for one request is {limit:,}")
-
-
-def _scoring_work(request: LikelihoodRequest, model: ModelInfo, shapes: Iterable[tuple[int, int]]) -> int:
-    """For inputs of these lengths, each with so many positions scored."""
-    return sum(count * work_of_score(request, model, *shape) for shape, count in Counter(shapes).items())
 
 
 def _fingerprint(request: SampleRequest | LikelihoodRequest) -> str:

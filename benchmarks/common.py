@@ -29,4 +29,4 @@ def row(*cells):
 
 def spread(values):
     """The median, with the least and the greatest."""
-    return f"{statistics.median(values):.3g} ({min(values):.3g} to {max(values):.3g})"
+    return f"{statistics.median(values):.3g}" + f" ({min(values):.3g} to {max(values):.3g})" * (len(values) > 1)

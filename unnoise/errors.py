@@ -104,6 +104,12 @@ def error_for(code: str) -> type[UnnoiseError]:
     return next((kind for kind in UnnoiseError.__subclasses__() if vars(kind).get("code") == code), UnnoiseError)
 
 
+def bad_inputs(error: UnnoiseError) -> dict[int, str]:
+    """What a refusal says of each input that it names, by index."""
+    named = ((pointer.removeprefix("/inputs/"), detail) for pointer, detail in error.errors)
+    return {int(index): detail for index, detail in named if index.isdecimal()}
+
+
 @contextmanager
 def blame(pointer: str) -> Iterator[None]:
     """Attribute an `InvalidRequest` raised in the block to the field at `pointer`."""

@@ -10,7 +10,8 @@ from redis import RedisError
 
 from unnoise import metrics
 from unnoise.errors import Unavailable, UnnoiseError
-from unnoise.model.loaded import Model, Work
+from unnoise.model.loaded import Model
+from unnoise.model.work import Work
 from unnoise.schemas.jobs import Problem
 from unnoise.specs import AnySpec
 from unnoise.store.back import Action, BackStore, Claim

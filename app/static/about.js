@@ -42,8 +42,11 @@ function schedule(t) {
 slider.oninput = () => {
   const { t, matrix } = model.transitions[slider.value], size = matrix.length, cells = matrix.flat();
   slider.ariaValueText = clock.textContent = `t = ${t}`;
-  // By the square root, so that a chance spread thinly over many symbols still shows.
-  paint(panel.querySelector("canvas"), size, size, (cell) => [70, 125, 220, 255 * Math.sqrt(cells[cell])]);
+  // By the square root of its share of the largest, so that a chance spread thinly over many symbols still shows.
+  const largest = Math.max(...cells), mask = model.process === "absorbing" ? " The last is the mask." : "";
+  paint(panel.querySelector("canvas"), size, size, (cell) => [70, 125, 220, 255 * Math.sqrt(cells[cell] / largest)]);
+  panel.querySelector("#axes").textContent =
+    `A row is the symbol at the start, and a column the symbol at t.${mask} The strongest blue is a chance of ${+largest.toPrecision(2)}.`;
   panel.querySelector(".schedule").replaceChildren(schedule(t));
 };
 
@@ -51,8 +54,6 @@ export function show(chosen) {
   model = chosen;
   const known = Object.entries(facts()).filter(([, value]) => value);
   panel.querySelector("dl").replaceChildren(...known.flatMap(([name, value]) => [make("dt", {}, name), make("dd", {}, value)]));
-  const mask = model.process === "absorbing" ? " The last is the mask." : "";
-  panel.querySelector("#axes").textContent = `A row is the symbol at the start, and a column the symbol at t.${mask} Stronger blue is likelier.`;
   slider.max = model.transitions.length - 1;
   slider.value = Math.round(slider.max / 3);
   slider.oninput();

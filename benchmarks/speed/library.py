@@ -111,27 +111,32 @@ def variance():
         yield f"Variance of the `elbo` over stratifying by mask count: {title}", "≤ 0.5", found
 
 
-def _peak_megabytes(work):
-    """At the peak, less what the result keeps. Torch's own buffers, which a pass bounds, are not traced."""
+def _bytes(work, count):
+    """What the result keeps, and the peak. Torch's own buffers, which a pass bounds, are not traced."""
     tracemalloc.start()
-    result = work()
-    kept, peak = tracemalloc.get_traced_memory()
+    _result = work(count)
+    measured = np.array(tracemalloc.get_traced_memory())
     tracemalloc.stop()
-    del result
-    return (peak - kept) / 1e6
+    return measured
 
 
 def growth():
     model = unnoise.load("names", "cpu")
     names = [sample.value for sample in model.sample(2000, seed=0).samples]
     cases = {
-        "samples": (500, lambda count: model.sample(count, seed=0)),
+        "samples": (1000, lambda count: model.sample(count, seed=0)),
         "inputs": (200, lambda count: model.likelihood(names[:count], draws=8, seed=0)),
-        "draws": (800, lambda count: model.likelihood(["christopherjohn"], draws=count, seed=0)),
+        "draws": (3000, lambda count: model.likelihood(["christopherjohn"], draws=count, seed=0)),
     }
     for what, (few, work) in cases.items():
-        found = ratios(partial(seconds, work, 10 * few), partial(seconds, work, few))
-        yield f"Time for {10 * few:,} {what}, over {few}", "≤ 11", found
-    for what, (few, work) in cases.items():
-        for count in (few, 10 * few, 100 * few):
-            yield f"{count} {what}", "", [_peak_megabytes(partial(work, count))]
+        title = f"From {few:,} to {10 * few:,} {what}"
+        yield f"{title}: time", "≤ 11", ratios(partial(seconds, work, 10 * few), partial(seconds, work, few))
+        (kept, peak), (more_kept, higher_peak) = _bytes(work, few), _bytes(work, 10 * few)
+        if what == "draws":
+            yield f"{title}: peak memory", "≈ 1", [higher_peak / peak]
+        else:
+            yield (
+                f"{title}: the peak memory's growth, over the results'",
+                "≈ 1",
+                [(higher_peak - peak) / (more_kept - kept)],
+            )

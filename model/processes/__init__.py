@@ -1,21 +1,15 @@
-"""Corruption processes by name. A new one is a subclass of `Process` and an entry in `PROCESSES`."""
+"""Corruption processes by name. A new one is a file with a named subclass of `Process`, and its import here."""
 
 from typing import Any
 
 from unnoise.errors import InvalidRequest, quote
 from unnoise.model.arguments import whole_number
-from unnoise.model.processes.base import Process, Schedule
-from unnoise.model.processes.matrix import Matrix
-from unnoise.model.processes.neighbours import Neighbours
-from unnoise.model.processes.ordinal import Band, Gaussian
-from unnoise.model.processes.redraw import Absorbing, Grey, Uniform
+from unnoise.model.processes import matrix, neighbours, ordinal, redraw  # noqa: F401 (each lists its processes)
+from unnoise.model.processes.base import PROCESSES, Process, Schedule
+from unnoise.model.processes.redraw import Absorbing
 from unnoise.model.processes.schedules import SCHEDULE_OPTIONS, SCHEDULES
 
 __all__ = ["PROCESSES", "Absorbing", "Process", "Schedule", "make_process"]
-
-PROCESSES: dict[str, type[Process]] = {
-    process.name: process for process in (Absorbing, Uniform, Gaussian, Band, Grey, Neighbours, Matrix)
-}
 
 
 def make_process(
@@ -28,7 +22,7 @@ def make_process(
     choose theirs.
     """
     if name not in PROCESSES:
-        raise InvalidRequest(f"unknown process {quote(name)}; choose from {', '.join(PROCESSES)}")
+        raise InvalidRequest(f"unknown process {quote(name)}; choose from {', '.join(sorted(PROCESSES))}")
     if schedule is not None and schedule not in SCHEDULES:
         raise InvalidRequest(f"unknown schedule {quote(schedule)}; choose from {', '.join(SCHEDULES)}")
     family = PROCESSES[name]

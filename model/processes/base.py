@@ -26,6 +26,7 @@ from unnoise.model.run import Floats, Ints
 
 Time = int | Tensor
 Tokens = Tensor | Ints
+PROCESSES: dict[str, type["Process"]] = {}
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,10 @@ class Process(ABC):
 
     schedule: Schedule
     stationary: Tensor
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            PROCESSES[cls.name] = cls
 
     def __init__(self, symbols: int, timesteps: int, states: int | None = None) -> None:
         self.symbols = symbols

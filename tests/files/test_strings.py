@@ -9,7 +9,7 @@ from PIL import Image
 
 import unnoise
 from tests.support.data import QUICK, read_csv, train, write_csv
-from unnoise.model.training.kinds.strings import _rarity
+from unnoise.model.training.kinds.sequences import _rarity
 
 
 def test_fasta_as_people_have_it_trains_samples_and_scores(cli, tmp_path):

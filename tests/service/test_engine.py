@@ -4,7 +4,7 @@ import torch
 
 from tests.support.toys import toy_model
 from unnoise.model import D3PM, make_process
-from unnoise.model.loaded import Work
+from unnoise.model.work import Work
 from unnoise.schemas.requests import LikelihoodOptions, SampleOptions
 from unnoise.specs import resolve_likelihood, resolve_sample
 from unnoise.worker.engine import Engine

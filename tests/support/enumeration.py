@@ -11,7 +11,7 @@ from unnoise.model import D3PM, make_process
 from unnoise.model.processes import PROCESSES
 
 CYCLE = [[0.1, 0.7, 0.2], [0.1, 0.3, 0.6], [0.8, 0.0, 0.2]]
-PROCESS_NAMES = list(PROCESSES)
+PROCESS_NAMES = sorted(PROCESSES)
 
 
 def small_process(name, symbols=3, timesteps=6, **options):

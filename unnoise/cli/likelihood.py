@@ -1,6 +1,7 @@
 """`unnoise likelihood`."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,7 @@ from typer import Argument, Option
 
 from unnoise.cli import common
 from unnoise.cli.common import AsJson, Column, Decimal, Device, Header, Label, ModelName, Revision, Seed, Steps
-from unnoise.errors import InvalidRequest
+from unnoise.errors import InvalidRequest, bad_inputs
 from unnoise.files import format_of, write_output
 
 
@@ -27,6 +28,7 @@ def likelihood(
     reference: Annotated[str | None, Option(help="A value, or a file of one, to compare each input with.")] = None,
     revision: Revision = None,
     skip_invalid: Annotated[bool, Option("--skip-invalid", help="Report bad inputs and score the rest.")] = False,
+    oddest: Annotated[int | None, Option(min=1, help="Give just this many inputs, the oddest first.")] = None,
     out: Annotated[Path | None, Option(help="A .csv or .tsv file with each input beside its score, or .json.")] = None,
     as_json: AsJson = False,
     header: Header = None,
@@ -45,11 +47,14 @@ def likelihood(
     from unnoise.schemas.fields import validate
     from unnoise.schemas.requests import LikelihoodOptions
     from unnoise.schemas.results import LikelihoodResult
-    from unnoise.writers.scores import SCORE_FORMATS, score_table
+    from unnoise.writers.scores import SCORE_FORMATS, oddest_rows, score_rows, score_table
 
     if str(file) == "-" and os.isatty(0):
         terminal.note("Reading inputs from the keyboard; Ctrl-D ends them.")
     common.check_output(out, SCORE_FORMATS, file, Path(model))
+    is_json = out is not None and format_of(out) == ".json"
+    if oddest and (as_json or is_json):
+        raise InvalidRequest("--oddest makes a table; JSON has every score, in the order of the inputs")
     source, how = Source(model, url, device, allow_denoiser), Reading(header, column, decimal)
     codec = source.codec
     items = read_inputs(file, codec, how)
@@ -67,7 +72,7 @@ def likelihood(
             result = source.complete(options, "Scoring", notes)
             break
         except InvalidRequest as error:
-            faults = {kept[index]: cause for index, cause in items.faults(error).items()}
+            faults = {kept[index]: cause for index, cause in bad_inputs(error).items()}
             if not skip_invalid or len(faults) in (0, len(kept)):
                 advice = "; --skip-invalid scores the rest" * (len(faults) < len(kept))
                 raise items.locate(faults, advice) if faults else error from None
@@ -75,13 +80,16 @@ def likelihood(
     assert isinstance(result, LikelihoodResult)
     if seed is None and not as_json:
         terminal.note(f"seed {result.seed}")
+    if oddest:
+        rows = oddest_rows(items, dict(zip(kept, result.scores, strict=True)), oddest)
+    else:
+        rows = score_rows(items, result.scores, skipped)
     if out:
-        is_json = format_of(out) == ".json"
-        text = result.model_dump_json() if is_json else score_table(items, result.scores, skipped, out)
+        text = result.model_dump_json() if is_json else score_table(rows, out)
         write_output(out, text.encode())
         if warned := [score.warnings[0] for score in result.scores if score.warnings]:
             terminal.note(f"warning: {len(warned):,} of the scores in {out} have warnings, such as: {warned[0]}")
     if as_json:
         print(result.model_dump_json())
     elif not out:
-        print(score_table(items, result.scores, skipped, None), end="")
+        print(terminal.columns(rows) if sys.stdout.isatty() else score_table(rows, None), end="")

@@ -9,7 +9,7 @@ from typer import Option
 
 from unnoise.cli import common
 from unnoise.cli.common import AsJson, Column, Decimal, Device, Header, Label, ModelName, Revision, Seed, Steps
-from unnoise.errors import InvalidRequest
+from unnoise.errors import InvalidRequest, bad_inputs
 from unnoise.files import format_of, write_output
 
 
@@ -101,7 +101,7 @@ def sample(
             options, is_framed = validate(SampleOptions, fields), watch or frames or suffix == ".gif"
             result = source.complete(options, None if watch else "Sampling", notes, on_frame if is_framed else None)
         except InvalidRequest as error:
-            faults = partial.faults(error) if partial else {}
+            faults = bad_inputs(error)
             raise partial.locate(faults) if partial and faults else error from None
     assert isinstance(result, SampleResult)
     if seed is None and not as_json:

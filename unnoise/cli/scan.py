@@ -45,7 +45,7 @@ def scan(
     from unnoise.schemas.requests import LikelihoodOptions
     from unnoise.schemas.results import LikelihoodResult
     from unnoise.writers import heat_map as pictures
-    from unnoise.writers.scores import score_table
+    from unnoise.writers.scores import score_rows, score_table
 
     picture = heat_map or (out.with_suffix("") if is_gzipped(out) else out).with_suffix(".png")
     for path, formats in ((out, (".csv", ".tsv", ".txt")), (picture, (".png",))):
@@ -82,7 +82,7 @@ def scan(
     notes += listed.notes + [f"skipped {listed.place(at)}: {cause}" for at, cause in skipped.items()]
     result = source.complete(validate(LikelihoodOptions, fields), "Scanning", notes)
     assert isinstance(result, LikelihoodResult)
-    write_output(out, score_table(listed, result.scores, skipped, out).encode())
+    write_output(out, score_table(score_rows(listed, result.scores, skipped), out).encode())
     deltas = [score.delta.nll for score in result.scores if score.delta]
     write_output(picture, pictures.heat_map(wild, symbols, changes, deltas))
     terminal.note(f"Wrote {out} with {len(changes):,} scores, and {picture}.")

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from unnoise.cli.common import Column, Decimal, Device, Header
 
-PROCESSES = "absorbing, uniform, gaussian, band, grey, neighbours or matrix."
+PROCESSES = "How tokens are corrupted: absorbing, uniform, gaussian and more. A wrong name lists them all."
 DATA = "Lines, FASTA, A2M, text, CSV, TSV, Parquet, xlsx, .npy, IDX, or a folder of images; gzipped too."
 LABELS = "A file with each item's class, one a line; a table's column; or `folder` for the names of image folders."
 Names = list[str] | None

@@ -33,16 +33,25 @@ def showing(codec: Codec, in_place: bool) -> Iterator[Callable[[Frame], None]]:
             def show(frame: Frame) -> None:
                 nonlocal shown_at
                 time.sleep(max(0, shown_at + FRAME_SECONDS - time.monotonic()))
-                live.update(_drawn(frame, codec, console.width), refresh=True)
+                live.update(_drawn(_fitted(frame, codec, console), codec, console.width), refresh=True)
                 shown_at = time.monotonic()
 
             yield show
+
+
+def _fitted(frame: Frame, codec: Codec, console: Console) -> Frame:
+    """With just the images that the terminal shows whole."""
+    if not isinstance(codec, ImageCodec):
+        return frame
+    count = pictures.blocks_that_fit(codec, console.width, console.height - 1)
+    return frame.model_copy(update={"samples": frame.samples[:count]})
 
 
 def _drawn(frame: Frame, codec: Codec, columns: int) -> Text:
     if isinstance(codec, ImageCodec):
         body = Text.from_ansi(pictures.block_picture([each.tokens for each in frame.samples], codec, columns))
     else:
-        body = Text("\n".join(samples.one_line(each.value) for each in frame.samples))
+        lines = [samples.one_line(each.value) for each in frame.samples]
+        body = Text(("\n\n" if max(map(len, lines)) > columns else "\n").join(lines))
         body.highlight_regex("_+", "dim")
     return Text.assemble((f"t={frame.t}\n", "dim"), body)

@@ -12,7 +12,16 @@ from pydantic import BaseModel, ValidationError
 from unnoise.client.connection import Connection, Patience
 from unnoise.client.fields import LikelihoodFields, SampleFields
 from unnoise.client.parts import Part, split
-from unnoise.errors import Fault, InvalidRequest, JobNotFound, RevisionMismatch, Unavailable, UnnoiseError, WorkerLost
+from unnoise.errors import (
+    Fault,
+    InvalidRequest,
+    JobNotFound,
+    RevisionMismatch,
+    Unavailable,
+    UnnoiseError,
+    WorkerLost,
+    bad_inputs,
+)
 from unnoise.schemas.events import Event
 from unnoise.schemas.fields import validate
 from unnoise.schemas.jobs import Job
@@ -163,10 +172,5 @@ class Client:
 
 def _renumbered(error: InvalidRequest, first: int) -> InvalidRequest:
     """With inputs counted from the start of the call, not of the part."""
-    numbers = [pointer.removeprefix("/inputs/") for pointer, _ in error.errors]
-    if not (numbers and all(map(str.isdecimal, numbers))):
-        return error
-    details = (detail for _, detail in error.errors)
-    return InvalidRequest.of(
-        [Fault(f"/inputs/{first + int(at)}", why) for at, why in zip(numbers, details, strict=True)]
-    )
+    faults = [Fault(f"/inputs/{first + index}", detail) for index, detail in bad_inputs(error).items()]
+    return InvalidRequest.of(faults) if faults else error

@@ -39,11 +39,8 @@ class Inputs:
     """What the file says of each value, under `names`: its own columns, its FASTA id, or its file."""
     notes: list[str] = field(default_factory=list)
     table: Table | None = None
-
-    def faults(self, error: InvalidRequest) -> dict[int, str]:
-        """What a refused request, whose inputs were these values, says of each bad one."""
-        named = ((pointer.removeprefix("/inputs/"), detail) for pointer, detail in error.errors)
-        return {int(index): detail for index, detail in named if index.isdecimal()}
+    decimal_marks: dict[str, str] = field(default_factory=dict)
+    """Of the table's numeric columns."""
 
     def locate(self, faults: dict[int, str], advice: str = "") -> InvalidRequest:
         """A refusal that names the first bad input by its place in the file."""
@@ -111,18 +108,22 @@ def _rows(path: Path, codec: TableCodec, how: Reading) -> Inputs:
         notes.append(f"{path}: the model has no column {', '.join(map(quote, extra[:12]))}, so it plays no part")
 
     values: list[dict[str, str | None]] = [{} for _ in table.rows]
+    marks: dict[str, str] = {}
     for column in codec.columns:
         if (at := found[column.name]) is None:
             continue
         cells, is_numeric = table.column(at), isinstance(column, Numeric)
         distinct = dict.fromkeys(cells)
-        meaning: dict[str, str | None] = {**spell_numbers(table, at, distinct, how.decimal)} if is_numeric else {}
+        meaning: dict[str, str | None] = {}
+        if is_numeric:
+            plain, marks[column.name] = spell_numbers(table, at, distinct, how.decimal)
+            meaning |= plain
         for cell in distinct:
             if not codec.text_of(cell) or (is_numeric and cell.casefold() in NO_NUMBER):
                 meaning[cell] = None if how.with_holes else ""
         for value, cell in zip(values, cells, strict=True):
             value[column.name] = meaning.get(cell, cell)
-    return Inputs(values, table.place, table.names, table.rows, notes, table)
+    return Inputs(values, table.place, table.names, table.rows, notes, table, marks)
 
 
 def _names(codec: TableCodec) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from decimal import Decimal
+from typing import NamedTuple
 
 from unnoise.codecs.columns import NUMBER
 from unnoise.errors import DataError, quote
@@ -17,15 +18,22 @@ _STYLES = {
 }
 
 
-def spell_numbers(table: Table, column: int, cells: Collection[str], decimal: str | None) -> dict[str, str]:
-    """The plain spelling of each of a column's `cells` that is a number. One decimal mark holds for the column."""
+class Spelling(NamedTuple):
+    plain: dict[str, str]
+    """Of each cell that is a number."""
+    decimal: str
+
+
+def spell_numbers(table: Table, column: int, cells: Collection[str], decimal: str | None) -> Spelling:
+    """How a column's `cells` spell their numbers. One decimal mark holds for the column."""
     point, comma = ({cell: plain for cell in cells if (plain := _plain(cell, mark))} for mark in ".,")
     if decimal or len(point) != len(comma):
-        return comma if (decimal == "," if decimal else len(comma) > len(point)) else point
+        has_commas = decimal == "," if decimal else len(comma) > len(point)
+        return Spelling(comma, ",") if has_commas else Spelling(point, ".")
     doubtful = next((cell for cell in cells if point.get(cell) != comma.get(cell)), None)
     # Where commas part cells, or numbers are stored as such, a point is a decimal mark.
     if doubtful is None or table.separator in (",", None) or (table.separator != ";" and "," not in doubtful):
-        return point
+        return Spelling(point, ".")
     raise DataError(
         f"{table.place(table.column(column).index(doubtful))}: {quote(doubtful)} in column "
         f"{quote(table.names[column])} may have a decimal mark or a thousands mark; pass --decimal . or --decimal ,"

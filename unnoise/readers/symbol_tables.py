@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from unnoise.errors import DataError, quote
 from unnoise.files import read_text
+from unnoise.readers.grids import SEPARATORS
 
 Table = NDArray[np.float64]
 
@@ -71,7 +72,7 @@ def _from_text(path: Path, alphabet: list[str], square: bool) -> Table:
 def _cells(path: Path) -> list[tuple[int, list[str]]]:
     lines = [(number, line) for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip()]
     last = lines[-1][1] if lines else ""
-    separator = next((mark for mark in "\t;|," if mark in last), " ")
+    separator = next((mark for mark in SEPARATORS if mark in last), " ")
     rows = []
     for number, line in lines:
         try:

@@ -31,9 +31,14 @@ def image_grid(rows: Sequence[list[int]], codec: ImageCodec) -> Image.Image:
     return grid
 
 
+def blocks_that_fit(codec: ImageCodec, columns: int, lines: int = 0) -> int:
+    """At least one row of at least one."""
+    return max(1, columns // (codec.width + 1)) * max(1, lines // ((codec.height + 1) // 2 + 1))
+
+
 def block_picture(rows: Sequence[list[int]], codec: ImageCodec, columns: int) -> str:
     """For a terminal so many characters wide. A character shows two pixels, one above the other."""
-    across, lines = max(1, columns // (codec.width + 1)), []
+    across, lines = blocks_that_fit(codec, columns), []
     for start in range(0, len(rows), across):
         tiles = [
             np.pad(_colours(tokens, codec), ((0, codec.height % 2), (0, 0), (0, 0)))

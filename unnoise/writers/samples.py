@@ -1,7 +1,6 @@
 """Samples in the format that a file's name asks for."""
 
 import io
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -74,7 +73,6 @@ def _filled(partial: Inputs, values: list[dict[str, Cell]], codec: TableCodec) -
     assert table
     place = {column.name: table.find(column.name) for column in codec.columns}
     absent = [name for name, at in place.items() if at is None]
-    commas = {name for name, at in place.items() if at is not None and _has_decimal_commas(partial, name, at)}
     if table.has_header:
         yield [*table.names, *absent]
     for index, value in enumerate(values):
@@ -82,12 +80,5 @@ def _filled(partial: Inputs, values: list[dict[str, Cell]], codec: TableCodec) -
         row: list[Cell] = list(table.rows[source])
         for name, cell in partial.values[source].items():
             if cell is None and (at := place[name]) is not None:
-                row[at] = str(value[name]).replace(".", ",") if name in commas else value[name]
+                row[at] = str(value[name]).replace(".", ",") if partial.decimal_marks.get(name) == "," else value[name]
         yield row + [value[name] for name in absent]
-
-
-def _has_decimal_commas(partial: Inputs, name: str, at: int) -> bool:
-    return any(
-        (found := re.search(r",([0-9]+)$", row[at])) and (value[name] or "").endswith(f".{found[1]}")
-        for row, value in zip(partial.rows, partial.values, strict=True)
-    )

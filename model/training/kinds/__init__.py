@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 from unnoise.model.training.kinds.arrays import encode_images, encode_tokens
 from unnoise.model.training.kinds.encoded import Encoded, Sources
-from unnoise.model.training.kinds.strings import encode_sequences, encode_text
+from unnoise.model.training.kinds.sequences import encode_sequences
 from unnoise.model.training.kinds.tables import encode_tables
+from unnoise.model.training.kinds.text import encode_text
 from unnoise.schemas.training import Kind, TrainOptions
 
 ENCODERS: dict[Kind, Callable[[Sources, TrainOptions], Encoded]] = {

@@ -10,7 +10,7 @@ from unnoise.codecs import ImageCodec, TokensCodec
 from unnoise.codecs.pixels import Pixels
 from unnoise.errors import DataError, InvalidRequest
 from unnoise.model.training.kinds.encoded import Encoded, Sources
-from unnoise.model.training.kinds.strings import LONGEST
+from unnoise.model.training.kinds.sequences import LONGEST
 from unnoise.model.training.split import Split
 from unnoise.readers.arrays import check_token_rows, read_array
 from unnoise.readers.images import CHUNK, brightnesses, check_size, image_files, stack_images

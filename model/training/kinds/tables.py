@@ -75,7 +75,7 @@ def _as_numeric(table: Table, at: int, counts: Counter[str], asked: bool, option
     cells = [cell for cell in counts if cell.casefold() not in NO_NUMBER and cell != OTHER]
     if not asked and any(re.match(r"0[0-9]", cell) for cell in cells):  # a code, such as 02134
         return None
-    name, plain = table.names[at], spell_numbers(table, at, cells, options.decimal)
+    name, plain = table.names[at], spell_numbers(table, at, cells, options.decimal).plain
     if words := [cell for cell in cells if cell not in plain]:
         if not asked and (len(plain) <= FEW_VALUES or len(words) > len(plain) / 10):
             return None
@@ -96,7 +96,7 @@ def _encode(table: Table, codec: TableCodec, options: TrainOptions) -> Split:
             raise DataError(f"{table.source}: has no column {quote(column.name)}")
         cells = table.column(at)
         tokens = dict.fromkeys(cells, 0)
-        plain = {} if isinstance(column, Categorical) else spell_numbers(table, at, tokens, options.decimal)
+        plain = {} if isinstance(column, Categorical) else spell_numbers(table, at, tokens, options.decimal).plain
         for cell in tokens:
             try:
                 tokens[cell] = column.encode(codec.text_of(cell) and plain.get(cell, cell), [])
