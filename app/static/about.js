@@ -43,10 +43,11 @@ slider.oninput = () => {
   const { t, matrix } = model.transitions[slider.value], size = matrix.length, cells = matrix.flat();
   slider.ariaValueText = clock.textContent = `t = ${t}`;
   // By the square root of its share of the largest, so that a chance spread thinly over many symbols still shows.
-  const largest = Math.max(...cells), mask = model.process === "absorbing" ? " The last is the mask." : "";
+  const largest = Math.max(...cells), isMasked = model.process === "absorbing";
+  const note = size < model.symbols + isMasked ? " Neighbouring symbols are pooled." : isMasked ? " The last is the mask." : "";
   paint(panel.querySelector("canvas"), size, size, (cell) => [70, 125, 220, 255 * Math.sqrt(cells[cell] / largest)]);
   panel.querySelector("#axes").textContent =
-    `A row is the symbol at the start, and a column the symbol at t.${mask} The strongest blue is a chance of ${+largest.toPrecision(2)}.`;
+    `A row is the symbol at the start, and a column the symbol at t.${note} The strongest blue is a chance of ${+largest.toPrecision(2)}.`;
   panel.querySelector(".schedule").replaceChildren(schedule(t));
 };
 

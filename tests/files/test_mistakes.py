@@ -61,7 +61,7 @@ def test_mixed_image_sizes(cli, tmp_path):
         ("train words.txt --out words.txt/m", "cannot write"),
         ("train words.txt --out m --minutes 1 --updates 1", "not both"),
         ("train words.txt --out m --minutes 0", "minutes"),
-        ("train words.txt --out m --process blur", "absorbing, uniform"),
+        ("train words.txt --out m --process blur", "absorbing, band"),
         ("train words.txt --out m --drop a", "does not apply"),
         ("train words.txt --out m --denoiser unet", "for images"),
         ("train words.txt --out m --labels two.txt", "2 labels for 20 items"),
