@@ -64,7 +64,7 @@ def _together(clients):
     return asyncio.run(gather())
 
 
-def _rate(api, body, each):
+def rate(api, body, each):
     return CLIENTS * each / seconds(_together, [_client(api.url, [("/sample", body)] * each) for _ in range(CLIENTS)])
 
 
@@ -73,11 +73,11 @@ def throughput():
 
     def library(rows):
         model._forward = Forward(model._stored.chain, batch_tokens=rows * 256)
-        return 16 / seconds(model.sample, 16, steps=32)
+        return 32 / seconds(model.sample, 32, steps=32)
 
-    best = max((2, 4, 8, 16), key=library)
+    best = max((2, 4, 16), key=library)
     with serving() as api:
-        found = ratios(partial(_rate, api, {"model": "shakespeare", "steps": 32}, 1), partial(library, best))
+        found = ratios(partial(rate, api, {"model": "shakespeare", "steps": 32}, 1), partial(library, best))
     yield "Service throughput over the library's: 64 clients on `shakespeare`, 32 steps", "≥ 0.85", found
 
 
@@ -98,7 +98,7 @@ def batching():
         yield (
             "Service throughput there with batching, over without",
             "≥ 2",
-            ratios(partial(_rate, on, body, 6), partial(_rate, off, body, 3)),
+            ratios(partial(rate, on, body, 6), partial(rate, off, body, 3)),
         )
 
 
