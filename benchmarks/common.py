@@ -29,4 +29,5 @@ def row(*cells):
 
 def spread(values):
     """The median, with the least and the greatest."""
-    return f"{statistics.median(values):.3g}" + f" ({min(values):.3g} to {max(values):.3g})" * (len(values) > 1)
+    middle, least, most = (f"{float(f'{each(values):.3g}'):g}" for each in (statistics.median, min, max))
+    return f"{middle} ({least} to {most})" if len(values) > 1 else middle

@@ -1,7 +1,7 @@
 """Small exact operations on categorical distributions. Draws are by inverse CDF in float64, never by Gumbel noise."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor
@@ -17,17 +17,21 @@ def refuse_damaged(logits: Tensor) -> None:
         raise DenoiserError("the denoiser returned NaN or infinite logits; its weights may be damaged")
 
 
-def by_pieces(function: Callable[..., Tensor], logits: Tensor, *columns: Tensor) -> Tensor:
-    """`function` of float64 `logits` [n, K] and of `columns` [n, ...], on few enough rows at a time to stay small.
+def pieces(logits: Tensor) -> Iterator[tuple[slice, Tensor]]:
+    """`logits` [n, K] in float64, few enough rows at a time to stay small.
 
     Every draw from a denoiser's answer comes through here, at least if that is damaged.
     """
     refuse_damaged(logits)
     size = max(1, PIECE_LOGITS // logits.shape[1])
-    if len(logits) <= size:
-        return function(logits.double(), *columns)
-    pieces = zip(logits.split(size), *(column.split(size) for column in columns), strict=True)
-    return torch.cat([function(some.double(), *rest) for some, *rest in pieces])
+    for start in range(0, max(1, len(logits)), size):
+        yield (some := slice(start, start + size)), logits[some].double()
+
+
+def by_pieces(function: Callable[..., Tensor], logits: Tensor, *columns: Tensor) -> Tensor:
+    """`function` of each piece of `logits`, and of the same rows of `columns` [n, ...]."""
+    parts = [function(piece, *(column[some] for column in columns)) for some, piece in pieces(logits)]
+    return parts[0] if len(parts) == 1 else torch.cat(parts)
 
 
 def safe_log(x: Tensor, where: Tensor | None = None) -> Tensor:

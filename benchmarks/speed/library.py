@@ -1,8 +1,8 @@
 """What the library costs beside the denoiser."""
 
-import statistics
 import tracemalloc
 from functools import partial
+from itertools import count
 from unittest.mock import patch
 
 import numpy as np
@@ -19,15 +19,31 @@ STEPS, ROWS = 1000, 16
 def free_denoiser():
     cases = [(name, *size) for size in ((256, 784, 0.5), (27, 256, 1.5)) for name in ("absorbing", "uniform")]
     for name, symbols, length, target in [*cases, ("gaussian", 256, 784, 3)]:
-        logits = torch.randn(ROWS, length, symbols)
-        chain = D3PM(make_process(name, symbols, STEPS), lambda xt, t, logits=logits: logits[: len(xt)], length)
-        chain.sample(steps=2)
+        title = f"A step in softmaxes: `{name}`, K = {symbols}, L = {length}"
+        yield (
+            title,
+            f"≤ {target}",
+            _in_softmaxes(make_process(name, symbols, STEPS), torch.randn(ROWS, length, symbols)),
+        )
 
-        def softmax(logits=logits, into=torch.empty_like(logits)):  # noqa: B008 (so that it pays for no allocation)
-            return statistics.median(seconds(torch.softmax, logits, -1, out=into) for _ in range(51))
 
-        found = ratios(lambda chain=chain: seconds(chain.sample, ROWS, 0) / STEPS, softmax)
-        yield f"A step in softmaxes: `{name}`, K = {symbols}, L = {length}", f"≤ {target}", found
+def _in_softmaxes(process, logits):
+    """The softmax pays for no allocation. It is timed now and then during the run, whose clock then stops."""
+    softmax, calls, timings = partial(torch.softmax, logits, -1, out=torch.empty_like(logits)), count(), []
+
+    def denoiser(xt, t):
+        if next(calls) % 100 == 0:
+            timings.append([seconds(softmax) for _ in range(5)])
+        return logits[: len(xt)]
+
+    def ratio():
+        timings.clear()
+        sampling = seconds(chain.sample, ROWS, 0) - np.sum(timings)
+        return sampling / STEPS / np.median(timings, 1).mean()
+
+    chain = D3PM(process, denoiser, logits.shape[1])
+    chain.sample(steps=2)
+    return [ratio() for _ in range(ROUNDS)]
 
 
 def over_denoiser(work, finish=lambda prediction: prediction[:]):
@@ -57,11 +73,11 @@ def over_denoiser(work, finish=lambda prediction: prediction[:]):
 
 
 def overheads():
-    for name, count, steps, draws in (("shakespeare", 2, 1000, 128), ("mnist", 8, 100, 128), ("fashion", 8, 100, 32)):
+    for name, n, steps, draws in (("shakespeare", 2, 1000, 128), ("mnist", 8, 100, 128), ("fashion", 8, 100, 32)):
         model = unnoise.load(name, "cpu")
         inputs = [sample.tokens for sample in model.sample(2, seed=0, steps=20).samples]
-        sample = partial(model.sample, count, seed=0, steps=steps)
-        yield f"Sampling {count} of `{name}` in {steps} steps, over its denoiser", "≤ 1.15", over_denoiser(sample)
+        sample = partial(model.sample, n, seed=0, steps=steps)
+        yield f"Sampling {n} of `{name}` in {steps} steps, over its denoiser", "≤ 1.15", over_denoiser(sample)
         if name == "fashion":
             yield "Likewise, over its network without the logistic head", "none", over_denoiser(sample, id)
         score, target = (
@@ -111,26 +127,32 @@ def variance():
         yield f"Variance of the `elbo` over stratifying by mask count: {title}", "≤ 0.5", found
 
 
-def _bytes(work, count):
+def _bytes(work, size):
     """What the result keeps, and the peak. Torch's own buffers, which a pass bounds, are not traced."""
     tracemalloc.start()
-    _result = work(count)
+    _result = work(size)
     measured = np.array(tracemalloc.get_traced_memory())
     tracemalloc.stop()
     return measured
+
+
+def _tenfold(work, few):
+    """The small job runs ten times, on both sides of the large one."""
+    times = [seconds(work, size) for size in [few] * 5 + [10 * few] + [few] * 5]
+    return times.pop(5) / np.mean(times)
 
 
 def growth():
     model = unnoise.load("names", "cpu")
     names = [sample.value for sample in model.sample(2000, seed=0).samples]
     cases = {
-        "samples": (1000, lambda count: model.sample(count, seed=0)),
-        "inputs": (200, lambda count: model.likelihood(names[:count], draws=8, seed=0)),
-        "draws": (3000, lambda count: model.likelihood(["christopherjohn"], draws=count, seed=0)),
+        "samples": (1000, lambda size: model.sample(size, seed=0)),
+        "inputs": (200, lambda size: model.likelihood(names[:size], draws=8, seed=0)),
+        "draws": (3000, lambda size: model.likelihood(["christopherjohn"], draws=size, seed=0)),
     }
     for what, (few, work) in cases.items():
         title = f"From {few:,} to {10 * few:,} {what}"
-        yield f"{title}: time", "≤ 11", ratios(partial(seconds, work, 10 * few), partial(seconds, work, few))
+        yield f"{title}: time", "≤ 11", [_tenfold(work, few) for _ in range(ROUNDS)]
         (kept, peak), (more_kept, higher_peak) = _bytes(work, few), _bytes(work, 10 * few)
         if what == "draws":
             yield f"{title}: peak memory", "≈ 1", [higher_peak / peak]

@@ -113,11 +113,13 @@ class DenseProcess(Process):
 
     @cached_property
     def _step_tables(self) -> Callable[[int, int], many_states.Step]:
-        @lru_cache(maxsize=max(2, SCRATCH_ENTRIES // self.states**2))
         def tables(s: int, t: int) -> many_states.Step:
             return many_states.Step(self._qbar[s], self._step(t) if t - s == 1 else self._product(s, t), self._qbar[t])
 
-        return tables
+        # A grid too fine to be kept whole would only push the next step's memory out of the processor's cache.
+        most = SCRATCH_ENTRIES // self.states**2
+        whole, latest = lru_cache(max(2, most))(tables), lru_cache(2)(tables)
+        return lambda s, t: (whole if (t - s + 1) * most > self.timesteps else latest)(s, t)
 
     @cached_property
     def prior_term(self) -> Tensor:

@@ -15,7 +15,7 @@ from unnoise.model.sampling.noise import renewed
 
 BLOCK = 16
 LEAST_TOTAL = 1e-20
-PIECE_LOGITS = 2**18
+PIECE_LOGITS = 2**19
 PROPOSALS = 5
 _ONES = torch.ones(BLOCK)
 
@@ -43,17 +43,17 @@ class Step:
         Each weight keeps its relative precision however small it is. They are summed in blocks: one float64 uniform
         picks a block, and another picks within it.
         """
-        (count, states), x = logits.shape, torch.from_numpy(xt)
-        size, blocks, each = PIECE_LOGITS // states, states // BLOCK, np.arange(count)
-        scratch, by_block = torch.empty(min(size, count), states), torch.empty(count * blocks)
-        for some, x_some, out in zip(logits.split(size), x.split(size), by_block.split(size * blocks), strict=True):
-            evidence = torch.index_select(self._log2_evidence, 0, x_some, out=scratch[: len(some)])
-            torch.mv(_weights(evidence, some).view(-1, BLOCK), _ONES, out=out)
-        sums = _running_sums(by_block.view(count, blocks))
-        block, total = np.minimum(_search(sums, each, u), blocks - 1), sums[:, -1]
-        # Making the chosen block's weights again costs less than keeping all, which would not fit in the cache.
-        chosen = _blocks(self._log2_evidence, xt * blocks + block), _blocks(logits, each * blocks + block)
-        member = _search(_running_sums(_weights(*chosen)), each, renewed(u))
+        size, blocks = PIECE_LOGITS // logits.shape[1], logits.shape[1] // BLOCK
+        scratch, chosen = torch.empty(min(size, len(xt)), logits.shape[1]), np.empty((len(xt), BLOCK), np.float32)
+        block, total = np.empty_like(xt), np.empty_like(u)
+        for start in range(0, len(xt), size):
+            x = torch.from_numpy(xt[(some := slice(start, start + size))])
+            evidence = torch.index_select(self._log2_evidence, 0, x, out=scratch[: len(x)])
+            weights = evidence.add_(logits[some], alpha=1 / math.log(2)).exp2_().view(-1, BLOCK)
+            sums = _running_sums((weights @ _ONES).view(-1, blocks))
+            block[some], total[some] = np.minimum(_draw_each(sums, u[some]), blocks - 1), sums[:, -1]
+            weights.numpy().take(np.arange(0, len(weights), blocks) + block[some], 0, chosen[some], "clip")
+        member = _draw_each(_running_sums(torch.from_numpy(chosen)), renewed(u))
         return block * BLOCK + member, (total > LEAST_TOTAL) & (total < math.inf)
 
     def proposed_origins(self, w: Logistic, places: Ints, xt: Ints, u: Floats) -> tuple[Ints, Flags]:
@@ -78,7 +78,7 @@ class Step:
             if not len(refused):
                 return xs
             left, x0, xt, u = left[refused], x0[refused], xt[refused], renewed(u[refused])
-        for start in range(0, len(left), size := PIECE_LOGITS // 4 // states):
+        for start in range(0, len(left), size := PIECE_LOGITS // 8 // states):
             a, x, v = (torch.from_numpy(part[start : start + size]) for part in (x0, xt, u))
             xs[left[start : start + size]] = draw(
                 self._leaving.index_select(0, a) * self._arriving.index_select(0, x), v
@@ -86,27 +86,24 @@ class Step:
         return xs
 
 
-def _weights(log2_evidence: Tensor, logits: Tensor) -> Tensor:
-    """In place of the first."""
-    return log2_evidence.add_(logits, alpha=1 / math.log(2)).exp2_()
-
-
-def _blocks(rows: Tensor, which: Ints) -> Tensor:
-    return torch.from_numpy(rows.numpy().reshape(-1, BLOCK).take(which, 0))
-
-
 def _running_sums(weights: Tensor) -> Floats:
-    """Along each row, with the last repeated up to a power of two."""
-    spare = 2 ** (weights.shape[1] - 1).bit_length() - weights.shape[1]
+    """Along each row, with the last repeated up to a power of two, which is at least 16."""
+    spare = max(16, 2 ** (weights.shape[1] - 1).bit_length()) - weights.shape[1]
     return (pad(weights, (0, spare)) if spare else weights).cumsum(1, dtype=torch.float64).numpy()
 
 
+def _draw_each(sums: Floats, u: Floats) -> Ints:
+    """A draw from every row of running sums, by counting those that it passes, eight at a time."""
+    with np.errstate(invalid="ignore"):
+        passed = np.bitwise_count((sums <= (u * sums[:, -1])[:, None]).view(np.uint64))
+    return sum(passed.T[1:], passed[:, 0].astype(np.int64))
+
+
 def _search(sums: Floats, row: Ints, u: Floats) -> Ints:
-    """A draw from each `row` of running sums, by a binary search that leaves the rows where they are."""
+    """A draw from each named `row` of running sums, by a binary search that leaves the rows where they are."""
     flat, width = sums.ravel(), sums.shape[1]
     at = row * width
-    with np.errstate(invalid="ignore"):
-        point = u * flat[width - 1 :].take(at)
+    point = u * flat[width - 1 :].take(at)
     for bit in reversed(range(width.bit_length() - 1)):
         at += (flat[2**bit - 1 :].take(at) <= point) * 2**bit
     return at & (width - 1)

@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.special import entr
 
 from unnoise.model.logistic import Prediction
-from unnoise.model.probability import by_pieces, draw, entropy
+from unnoise.model.probability import by_pieces, draw, entropy, pieces
 from unnoise.model.processes.base import Process, Time, Tokens
 from unnoise.model.run import Floats, Ints
 
@@ -64,18 +64,22 @@ class RedrawProcess(Process):
 
     def step_back(self, logits: Prediction, xt: Ints, s: Ints, t: Ints, bound: Floats, u: Floats) -> Ints:
         # In NumPy, whose calls cost less: there are few candidates, and a step is mostly calls.
-        def move(logits: Tensor, which: Tensor) -> Tensor:
-            at, w = which.numpy(), logits.softmax(-1).numpy()
-            here, log_abar, pi = (np.arange(len(at)), xt[at]), self._log_abar.numpy(), self.stationary.numpy()
-            log_s, log_t, pi_here = log_abar[s[at]], log_abar[t[at]], 1 / len(self._targets)
-            evidence = np.exp(log_t) * w[here] - np.expm1(log_t) * pi_here
-            earlier = np.exp(log_s)[:, None] * w - np.expm1(log_s)[:, None] * pi
+        log_abar, pi, pi_here = self._log_abar.numpy(), self.stationary.numpy(), 1 / len(self._targets)
+        log_s, log_t = log_abar[s], log_abar[t]
+        kept_s, kept_t, redrawn_s, redrawn_t = np.exp(log_s), np.exp(log_t), -np.expm1(log_s), -np.expm1(log_t)
+        reach = u[0] * bound / (-np.expm1(log_t - log_s) * pi_here)
+        xs = np.empty_like(xt)
+        for some, piece in pieces(logits[:]):
+            earlier, here = piece.softmax(-1).numpy(), (np.arange(len(piece)), xt[some])
+            point = reach[some] * (kept_t[some] * earlier[here] + redrawn_t[some] * pi_here)
+            earlier *= kept_s[some, None]
+            earlier += redrawn_s[some, None] * pi
             earlier[here] = 0
-            point = u[0][at] * bound[at] * evidence / (-np.expm1(log_t - log_s) * pi_here)
-            target = (earlier.cumsum(1) <= point[:, None]).sum(1)
-            return torch.from_numpy(np.where(target < self.states, target, here[1]))
-
-        return by_pieces(move, logits[:], torch.arange(len(xt))).numpy()
+            passed = torch.searchsorted(
+                torch.from_numpy(earlier).cumsum(1), torch.from_numpy(point[:, None]), right=True
+            )
+            xs[some] = passed.numpy()[:, 0]
+        return np.where(xs < self.states, xs, xt)
 
     def can_move(self, xt: Tokens) -> Any:
         return (xt >= self._targets.start) & (xt < self._targets.stop)
@@ -105,12 +109,12 @@ class RedrawProcess(Process):
         """H(x_t) - H(x_t | x_0) at each `abar`, summed over the distinct pairs of frequency and pi."""
         pairs = torch.stack([self.over_states(frequencies), self.stationary])
         (frequency, pi), repeats = pairs.unique(dim=1, return_counts=True)
-        pieces = []
+        parts = []
         for kept in abar[:, None].split(max(1, 2**18 // len(pi))):
             noise = (1 - kept) * pi
             by_state = entr(kept * frequency + noise) - frequency * entr(kept + noise) - (1 - frequency) * entr(noise)
-            pieces.append(by_state @ repeats.double())
-        return torch.cat(pieces)
+            parts.append(by_state @ repeats.double())
+        return torch.cat(parts)
 
     @cached_property
     def _log_abar(self) -> Tensor:

@@ -18,9 +18,10 @@ from unnoise.specs import SampleSpec
 
 @dataclass
 class Cohort:
-    """Arrays are [samples, width], but for `keys`."""
+    """Arrays are [samples, width], but for `keys` and `lengths`."""
 
     keys: Keys
+    lengths: Ints
     tokens: Ints
     """x_t, with `PAD` after each sample's end."""
     given: Ints
@@ -48,7 +49,7 @@ def begin_cohort(process: Process, spec: SampleSpec, lengths: Lengths, steering:
     tokens = draw(process.stationary, u).numpy()
     if (known := origin != HOLE).any():
         tokens[known] = process.corrupt(torch.from_numpy(origin[known]), 0, spec.first_t, u[known]).numpy()
-    cohort = Cohort(keys, np.where(in_play, tokens, np.where(real, given, PAD)), given, in_play, origin)
+    cohort = Cohort(keys, length, np.where(in_play, tokens, np.where(real, given, PAD)), given, in_play, origin)
     if steering.constrained or process.noises_context:
         _leave_dead_ends(cohort, process, steering, spec.first_t)
     return cohort

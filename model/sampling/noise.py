@@ -14,6 +14,8 @@ _GOLDEN, *_FACTORS = (
     np.array(word, np.uint64) for word in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
 )
 _SHIFTS = [np.array(bits, np.uint64) for bits in (30, 27, 31, 11)]
+NEXT_STEP = 1 << 32
+"""Added to a use, it gives that use's noise at the step after."""
 
 
 class Use(IntEnum):
@@ -33,7 +35,7 @@ def sample_keys(seed: int, indices: Ints) -> Keys:
 
 def uniforms(keys: Keys, use: int | Ints, step: int | Ints, position: int | Ints) -> Floats:
     """53-bit uniforms in [0, 1). The arguments broadcast."""
-    counter = np.array((step << 32) + (position << 3) + use, np.int64, ndmin=1, copy=None).view(np.uint64)
+    counter = np.array(step * NEXT_STEP + (position << 3) + use, np.int64, ndmin=1, copy=None).view(np.uint64)
     return np.multiply((_mix(keys + counter * _GOLDEN) >> _SHIFTS[3]).view(np.int64), 2.0**-53)
 
 

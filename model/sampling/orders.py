@@ -15,9 +15,9 @@ from unnoise.model.probability import by_pieces, draw
 from unnoise.model.processes import Absorbing, Process
 from unnoise.model.run import PAD, Flags, Floats, Ints, time_grid
 from unnoise.model.sampling.cohort import Cohort
-from unnoise.model.sampling.noise import Use, uniforms
+from unnoise.model.sampling.noise import NEXT_STEP, Use, uniforms
 
-_STEP_USES = np.array([[Use.MOVE], [Use.TARGET]])
+_STEP_USES = np.array([[Use.MOVE], [Use.TARGET], [Use.WAIT + NEXT_STEP]])
 
 
 class Candidates(NamedTuple):
@@ -67,16 +67,16 @@ class ChainOrder:
 
     def advance(self, cohort: Cohort, due: Ints, at: Candidates, logits: Prediction) -> None:
         """Move the candidates, and say in `due` when they are next."""
-        keys, after = cohort.keys[at.sample], at.step + 1
-        u = uniforms(keys, _STEP_USES, at.step, at.position)
+        waits, after = not (self.process.masks or self._never_waits), at.step + 1
+        u = uniforms(cohort.keys[at.sample], _STEP_USES[: 2 + waits], at.step, at.position)
         xt, s, t = cohort.tokens.take(at.place), self.grid[after], self.grid[at.step]
-        cohort.tokens.put(at.place, xs := self.process.step_back(logits, xt, s, t, self._bound[at.step], u))
+        cohort.tokens.put(at.place, xs := self.process.step_back(logits, xt, s, t, self._bound[at.step], u[:2]))
         if self.process.masks:
             due.put(at.place, self.steps)
         elif self._never_waits:
             due.put(at.place, np.where(self.process.can_move(xs), after, self.steps))
         else:
-            due.put(at.place, self._next_due(xs, after, uniforms(keys, Use.WAIT, after, at.position)))
+            due.put(at.place, self._next_due(xs, after, u[2]))
 
     def _next_due(self, tokens: Ints, step: int | Ints, u: Floats) -> Ints:
         due = self._hazard.searchsorted(self._hazard[step] - np.log1p(-u), side="right") - 1

@@ -58,12 +58,12 @@ class SampleRun(Run):
             self._begin_cohort()
             if not len(self._next_step) or self.frames:  # the first frame need not wait for the denoiser
                 return None
-        live, room = (self._next_step < self._spec.steps).nonzero()[0], room.share(1 + self._steering.guided)
-        width = self._cohort.tokens.shape[1]
-        if len(live) > (limit := max(1, room.tokens // width)):
-            live = np.sort(live[np.argsort(self._next_step[live], kind="stable")[:limit]])
-        step, tokens = self._next_step[live], self._cohort.tokens.take(live, 0)
-        wanted = moving = self._order.candidates(due := self._due.take(live, 0), step)
+        room = room.share(1 + self._steering.guided)
+        live = self._next_samples(room.tokens)
+        step, tokens, due = self._next_step[live], self._cohort.tokens.take(live, 0), self._due.take(live, 0)
+        width = tokens.shape[1] if self._by_length is None else int(self._cohort.lengths[live].max())
+        tokens, due = np.ascontiguousarray(tokens[:, :width]), due[:, :width]
+        wanted = moving = self._order.candidates(due, step)
         # A frame's guess at x_0 needs the whole row.
         if self._recorder and len(shown := self._framed(live, np.where(moving, self._spec.steps, due).min(1))):
             wanted = moving.copy()
@@ -74,9 +74,20 @@ class SampleRun(Run):
         row = flat // width
         sample, position = live[row], flat - row * width
         self._live, self._moving = live, moving.take(flat)
-        self._asked = Candidates(sample, position, step[row], sample * width + position)
+        self._asked = Candidates(sample, position, step[row], sample * self._due.shape[1] + position)
         labels = [self._spec.label, None] if self._steering.guided else [self._spec.label]
         return Rows.join([Rows(tokens, self._grid[step], label_column(c, len(live)), row, position) for c in labels])
+
+    def _next_samples(self, tokens: int) -> Ints:
+        """In order, the unfinished samples that get a row now: at least one."""
+        live, lengths = (self._next_step < self._spec.steps).nonzero()[0], self._cohort.lengths
+        if len(live) <= (limit := max(1, tokens // self._due.shape[1])):
+            return live
+        if self._by_length is None or self._recorder:  # the furthest behind, so that all keep in step
+            return np.sort(live[(self._next_step[live] * len(lengths) + live).argpartition(limit)[:limit]])
+        # The shortest, so that a pass has little padding.
+        live = self._by_length[self._next_step[self._by_length] < self._spec.steps][: max(1, tokens)]
+        return np.sort(live[: max(1, np.count_nonzero(np.arange(1, len(live) + 1) * lengths[live] <= tokens))])
 
     def accept(self, answer: Tensor) -> None:
         cohort, at, steering, logits = self._cohort, self._asked, self._steering, self._read(answer)
@@ -121,7 +132,8 @@ class SampleRun(Run):
         indices = np.arange(done, min(done + self._cohort_size, spec.count))
         self._cohort = begin_cohort(self._process, spec, self._lengths, self._steering, indices)
         self._due = self._order.first_due(self._cohort)
-        self._next_step = self._due.min(1)
+        self._next_step, lengths = self._due.min(1), self._cohort.lengths
+        self._by_length = lengths.argsort(kind="stable") if lengths.min() < lengths.max() else None
         if spec.frames and not done:
             self._recorder = FrameRecorder(self._process, self._cohort, self._grid, spec.frames)
             if spec.start is not None:

@@ -63,6 +63,15 @@ def test_a_name_costs_at_most_one_row_a_letter(names):
     assert work.run.rows_used <= sum(len(sample.value) for sample in work.result().samples)
 
 
+def test_many_names_share_passes_by_length_and_are_the_same(names, monkeypatch):
+    start, rows = names._forward.start, []
+    monkeypatch.setattr(names._forward, "start", lambda some: rows.append(some.tokens) or start(some))
+    many = names.sample(1500, seed=3).samples
+    assert sum((each >= 0).sum() for each in rows) > 0.8 * sum(each.size for each in rows)
+    assert max(each.size for each in rows) <= names._forward.room.tokens
+    assert many[:20] == names.sample(20, seed=3).samples
+
+
 def test_a_large_job_does_not_starve_a_small_one(names):
     engine = Engine()
     _, large = submit(engine, names, inputs=["christopher"] * 2000, draws=128)
