@@ -120,12 +120,15 @@ class SampleRun(Run):
 
     def _note_guesses(self, logits: Prediction, xt: Tensor, t: Tensor) -> None:
         assert self._recorder
-        for sample in self._live[self._framed(self._live, self._next_step[self._live])]:
-            own = slice(*self._asked.sample.searchsorted([sample, sample + 1]))
-            belief = logits[own]
-            if not (self._is_posterior or self._process.masks):
-                belief = by_pieces(self._process.origin_logits, belief, xt[own], t[own])
-            self._recorder.guesses.put(self._asked.place[own], belief.numpy().argmax(1))
+        if not len(framed := self._live[self._framed(self._live, self._next_step[self._live])]):
+            return
+        own = np.flatnonzero(np.isin(self._asked.sample, framed))
+
+        def likeliest(belief: Tensor, xt: Tensor, t: Tensor) -> Tensor:
+            counts_xt = self._is_posterior or self._process.masks
+            return (belief if counts_xt else self._process.origin_logits(belief, xt, t)).argmax(-1)
+
+        self._recorder.guesses.put(self._asked.place[own], by_pieces(likeliest, logits[own], xt[own], t[own]).numpy())
 
     def _begin_cohort(self) -> None:
         spec, done = self._spec, len(self.samples)

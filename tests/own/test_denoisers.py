@@ -25,7 +25,8 @@ def test_it_is_trained_with_its_own_matrix_and_served(cli, tmp_path):
     model = unnoise.load(tmp_path / "own.safetensors", "cpu", allow_denoisers=[SMALL])
     assert model.info().held_out.nll < 0.8 * model.info().held_out.baseline_nll
     command = [*UNNOISE, "serve", "--models", tmp_path, "--allow-denoiser", SMALL]
-    with serving(command, cwd=ROOT) as (api, _, _):
+    # Ahead of the installed packages, since one of the benchmark's peers brings a `tests` of its own.
+    with serving(command, env={"PYTHONPATH": str(ROOT)}) as (api, _, _):
         assert api.sample(model="own", n=8, seed=3) == model.sample(8, seed=3).model_dump()
 
 

@@ -14,7 +14,7 @@ from tests.support.commands import ROOT
 def run(capsys, monkeypatch, tmp_path):
     def run(name):
         monkeypatch.setattr(sys, "argv", [name, str(tmp_path / "picture.png")])
-        runpy.run_path(ROOT / f"examples/{name}.py")
+        runpy.run_path(f"{ROOT}/examples/{name}.py")
         with Image.open(tmp_path / "picture.png") as picture:
             assert picture.convert("L").getextrema()[0] < 100
         return [line.split() for line in capsys.readouterr().out.splitlines()]

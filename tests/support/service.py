@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import threading
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -120,7 +121,9 @@ def service(log=None, **settings):
 def serving(command, **options):
     """`unnoise serve`, once it has printed its address. Yields an `Api`, the process, and the line to try."""
     with running([*command, "--port", 0], stdout=subprocess.PIPE, **options) as process:
+        (giving_up := threading.Timer(120, process.kill)).start()  # only keeps a broken test from hanging
         line = next((line.strip() for line in process.stdout if "curl" in line), None)
+        giving_up.cancel()
         assert line, "it stopped before it was ready"
         api = Api(re.search(r"http://[0-9.:]+", line)[0])
         with api.http:

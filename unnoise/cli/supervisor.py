@@ -84,7 +84,8 @@ def _announce(url: str, settings: Settings) -> bool:
     headers = [("Authorization", f"Bearer {key.get_secret_value()}") for key in settings.api_keys[:1]]
     key = ' -H "Authorization: Bearer $KEY"' if headers else ""
     with suppress(httpx.HTTPError):
-        reply = httpx.get(f"{url}/models", headers=headers, trust_env=False).raise_for_status()
+        # The URL is plain HTTP, so loading certificates at each try would only slow the worker's start.
+        reply = httpx.get(f"{url}/models", headers=headers, trust_env=False, verify=False).raise_for_status()
         if models := [model for model in reply.json()["models"] if model["ready"]]:
             names, body = [model["name"] for model in models], shlex.quote(json.dumps(_quick_request(models)))
             print(
