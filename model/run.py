@@ -1,4 +1,4 @@
-"""Sampling and scoring are resumable runs: a run offers rows for the denoiser, takes their logits, and advances.
+"""Sampling and scoring are resumable runs: a run offers rows for the denoiser, takes its answers, and advances.
 
 The library drives one run in a plain loop; the worker's engine drives many through shared forward passes.
 """

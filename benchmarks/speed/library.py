@@ -80,10 +80,8 @@ def overheads():
         yield f"Sampling {n} of `{name}` in {steps} steps, over its denoiser", "≤ 1.15", over_denoiser(sample)
         if name == "fashion":
             yield "Likewise, over its network without the logistic head", "none", over_denoiser(sample, id)
-        score, target = (
-            partial(model.likelihood, inputs, draws=draws, seed=0),
-            "none" if name == "fashion" else "≤ 1.15",
-        )
+        score = partial(model.likelihood, inputs, draws=draws, seed=0)
+        target = "none" if name == "fashion" else "≤ 1.15"
         yield f"Scoring 2 of `{name}` with {draws} draws, likewise", target, over_denoiser(score)
 
 

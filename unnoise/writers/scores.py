@@ -27,10 +27,8 @@ def score_rows(inputs: Inputs, scores: Sequence[Score], skipped: dict[int, str])
 def oddest_rows(inputs: Inputs, scores: dict[int, Score], count: int) -> Iterator[list[str]]:
     """Those of the inputs that cost most for each token, from the oddest, each after its place in the file."""
     oddest = heapq.nlargest(count, scores, key=lambda index: scores[index].bits_per_token)
-    names, rows = (
-        [_unused("place", inputs.names), *inputs.names],
-        [[inputs.place(at), *inputs.rows[at]] for at in oddest],
-    )
+    names = [_unused("place", inputs.names), *inputs.names]
+    rows = [[inputs.place(at), *inputs.rows[at]] for at in oddest]
     return score_rows(replace(inputs, names=names, rows=rows), [scores[at] for at in oddest], {})
 
 
